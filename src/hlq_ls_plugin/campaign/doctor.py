@@ -1,0 +1,115 @@
+"""Checks a set-up step by step, and names the fix for what fails. It changes nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from hlq_ls_plugin.campaign.options import Options, names_in
+from hlq_ls_plugin.campaign.vectors import Vectoriser
+from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.studio import backend
+from hlq_ls_plugin.studio.client import Studio, server_address
+from hlq_ls_plugin.studio.config import Form, parse_form
+from hlq_ls_plugin.studio.media import Media
+from hlq_ls_plugin.studio.project import Project
+
+SAMPLE_TASKS = 5
+IN_A_CONTAINER = (
+    "Inside a container, localhost is the container itself: use the other service's name, "
+    "or host.docker.internal for the host."
+)
+LOCAL_BACKEND = (
+    "Label Studio refuses a backend on a local or private address unless it runs with both "
+    "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false. `hlq run` needs neither."
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    passed: bool
+    detail: str
+
+
+def examine(
+    url: str, api_key: str, project_id: int | None, options: Options, cache_dir: Path
+) -> Iterator[Check]:
+    """Stops at the first failure, since each step needs those before it."""
+    step = "Address"
+    try:
+        yield Check(step, True, _reach(server_address(url)))
+        step = "Token"
+        studio = Studio(url, api_key)
+        yield Check(step, True, _owner(studio))
+        if project_id is None:
+            return
+        step = "Project"
+        project = Project(studio, project_id)
+        settings = project.settings()
+        yield Check(step, True, f"{settings['title']!r}, with {settings['task_number']:,} tasks.")
+        step = "Label config"
+        form = parse_form(settings["label_config"], options.control)
+        yield Check(step, True, f"{form.control.tag} {form.control.name!r}.")
+        step = "Task content"
+        yield Check(step, True, _embed_a_few(project, form, options, cache_dir))
+        step = "Backend"
+        yield Check(step, True, _connection(project))
+    except HlqError as error:
+        yield Check(step, False, str(error))
+
+
+def _reach(url: str) -> str:
+    try:
+        reply = httpx.get(f"{url}/health", timeout=10)
+    except httpx.HTTPError as error:
+        hint = IN_A_CONTAINER if _is_local(url) else "Check LABEL_STUDIO_URL."
+        raise HlqError(
+            f"Nothing answers at {url} ({type(error).__name__}). Is Label Studio running? {hint}"
+        ) from None
+    if reply.status_code != 200:
+        raise HlqError(
+            f"{url}/health answered {reply.status_code}. LABEL_STUDIO_URL must be the server's "
+            "base address, with the right one of http and https, and without /projects/..."
+        )
+    return f"Label Studio answers at {url}."
+
+
+def _owner(studio: Studio) -> str:
+    email = studio.get("/api/current-user/whoami")["email"]
+    return f"Signed in as {email}. Exports credit machine labels to this account."
+
+
+def _embed_a_few(project: Project, form: Form, options: Options, cache_dir: Path) -> str:
+    media = Media(project.studio, names_in(options.allow_hosts))
+    vectoriser = Vectoriser(form, options, media, cache_dir)
+    data: dict[int, dict[str, Any]] = project.first_tasks(SAMPLE_TASKS)
+    if not data:
+        return "There are no tasks to try yet."
+    problems = vectoriser.embed(list(data), lambda ids: (data[task] for task in ids)).problems
+    named = [f"Task {list(data)[index]}: {problem}." for index, problem in problems.items()]
+    if len(problems) == len(data):
+        raise HlqError(f"{named[0]} Check that it opens in Label Studio.")
+    return " ".join([f"Embedded {len(data) - len(problems)} of the first {len(data)} tasks.", *named])
+
+
+def _connection(project: Project) -> str:
+    ours = backend.our_backend(project)
+    if ours is None:
+        return f"None of ours is connected, and only `hlq serve` needs one. {LOCAL_BACKEND}"
+    if ours["state"] != "CO":
+        hint = IN_A_CONTAINER if _is_local(ours["url"]) else ""
+        raise HlqError(
+            f"Label Studio cannot use {ours['url']}. Is `hlq serve` running, and does the model "
+            f"have its password? {hint}"
+        )
+    if not backend.webhooks_of(project, ours):
+        raise HlqError(f"The backend has no webhook. {LOCAL_BACKEND}")
+    return f"Connected at {ours['url']}."
+
+
+def _is_local(url: str) -> bool:
+    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")

@@ -1,0 +1,121 @@
+"""The labels as a CSV, JSON Lines or Parquet file, with the certificate beside it."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hlq_ls_plugin.campaign.outcome import AUTO, NONE, SOURCES, Outcome
+from hlq_ls_plugin.campaign.status import Status
+from hlq_ls_plugin.campaign.store import Store
+from hlq_ls_plugin.errors import HlqError, InputError
+from hlq_ls_plugin.studio.config import parse_form
+
+COLUMNS = ("task_id", "label", "source", "confidence", "cluster")
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+Rows = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Exported:
+    tasks: int
+    unlabelled: int
+    is_partial: bool
+    certificate_path: Path
+
+
+def writer_for(path: Path) -> Callable[[Rows, Path], None]:
+    writers = {".csv": _csv, ".jsonl": _json_lines, ".ndjson": _json_lines, ".parquet": _parquet}
+    if path.suffix.lower() not in writers:
+        raise InputError(f"The output must end in .csv, .jsonl or .parquet, unlike {path.name}.")
+    return writers[path.suffix.lower()]
+
+
+def export(store: Store, status: Status, path: Path) -> Exported:
+    outcome = Outcome.load(store)
+    if outcome is None:
+        raise HlqError(f"There is nothing to export yet. {status.summary}")
+    unlabelled = int((outcome.source == NONE).sum())
+    is_partial = unlabelled > 0 and status.phase not in ("finished", "review")
+    beside = {
+        "project": status.project,
+        "partial": is_partial,
+        "promise": status.promise,
+        "unresolved": status.unresolved,
+        "machine_labelled_tasks": outcome.task_id[outcome.source == AUTO].tolist(),
+        "certificate": store.note("certificate"),
+    }
+    certificate_path = path.with_suffix(".certificate.json")
+    draft = path.with_name(f".{path.name}.part")  # an earlier export survives a failed one
+    try:
+        writer_for(path)(_rows(store, outcome), draft)
+        certificate_path.write_text(json.dumps(beside), encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise HlqError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+    return Exported(len(outcome.task_id), unlabelled, is_partial, certificate_path)
+
+
+def _rows(store: Store, outcome: Outcome) -> Rows:
+    control = parse_form(store.note("config"), store.options().control).control
+    labels = [*map(control.value, outcome.names), None]
+    data = {task["id"]: task["data"] for task in store.tasks()}
+    column_of: dict[str, str] = {}
+    fields = dict.fromkeys(field for task in data.values() for field in task)
+    for field in fields:
+        column_of[field] = field
+        while column_of[field] in COLUMNS or (column_of[field] != field and column_of[field] in fields):
+            column_of[field] = f"data.{column_of[field]}"
+    columns = (outcome.task_id, outcome.label, outcome.source, outcome.confidence, outcome.cluster)
+    return [
+        {
+            "task_id": task,
+            "label": labels[label],
+            "source": SOURCES[source],
+            "confidence": None if math.isnan(confidence) else round(confidence, 4),
+            "cluster": cluster if cluster > 0 else None,
+            **{column: data[task].get(field) for field, column in column_of.items()},
+        }
+        for task, label, source, confidence, cluster in zip(*(c.tolist() for c in columns), strict=True)
+        if task in data
+    ]
+
+
+def _csv(rows: Rows, path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_inert, rows[0] if rows else COLUMNS))
+        writer.writerows(map(_inert, row.values()) for row in rows)
+
+
+def _inert(value: Any) -> Any:
+    """A cell that no spreadsheet will run as a formula."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    is_formula = isinstance(value, str) and FORMULA.match(value)
+    return f"'{value}" if is_formula and not re.fullmatch(r"[+-]\d+(\.\d+)?", value) else value
+
+
+def _json_lines(rows: Rows, path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+
+
+def _parquet(rows: Rows, path: Path) -> None:
+    import pyarrow
+    from pyarrow import parquet
+
+    def column(values: list[Any]) -> Any:
+        try:
+            return pyarrow.array(values)
+        except (pyarrow.ArrowException, OverflowError, UnicodeError):
+            return pyarrow.array([None if v is None else json.dumps(v) for v in values])  # mixed types
+
+    names = rows[0] if rows else COLUMNS
+    parquet.write_table(pyarrow.table({n: column([row[n] for row in rows]) for n in names}), path)

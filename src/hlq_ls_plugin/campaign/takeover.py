@@ -1,0 +1,59 @@
+"""The project settings that we change, and how they are given back."""
+
+from typing import Any
+
+from hlq_ls_plugin.campaign.store import Store
+from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION
+
+SERVING = {"sampling": "Uncertainty sampling", "model_version": QUEUE_VERSION}
+NO_OVERLAP = {"maximum_annotations": 1}
+FACTORY = {"sampling": "Sequential sampling", "model_version": ""}
+
+
+class Takeover:
+    """A setting's own value is stored before it is changed, and forgotten once it is back."""
+
+    def __init__(self, project: Project, store: Store, settings: dict[str, Any]) -> None:
+        self._project, self._store, self.settings = project, store, settings
+
+    @property
+    def originals(self) -> dict[str, Any]:
+        return self._store.note("original_settings", {})
+
+    def own(self, name: str) -> Any:
+        """The team's value for a setting, whatever we have put in its place."""
+        return self.originals.get(name, self.settings[name]) 
+
+    def hold(self, wanted: dict[str, Any]) -> None:
+        """Make `wanted` our only changes to the project."""
+        originals = self.originals
+        differing = {name for name in wanted if self.settings[name] != wanted[name]}
+        originals = {name: self.settings[name] for name in differing} | originals
+        changes = {name: wanted[name] for name in differing} | {
+            name: self._restorable(name, value)
+            for name, value in originals.items()
+            if name not in wanted and self._is_ours(name)
+        }
+        self._store.save(original_settings=originals)
+        if changes:
+            self._project.change_settings(changes)
+            self.settings |= changes
+        self._store.save(original_settings={k: v for k, v in originals.items() if k in wanted})
+
+    def release(self) -> None:
+        """Give everything back. If the record is lost, Label Studio's defaults stand in."""
+        if not self.originals and self._is_ours("model_version"):
+            serving = self.settings["model_version"] == QUEUE_VERSION
+            self._store.save(original_settings=FACTORY if serving else {"model_version": ""})
+        self.hold({})
+
+    def _is_ours(self, name: str) -> bool:
+        """A value that someone has changed since is theirs to keep."""
+        return self.settings[name] in ((SERVING | NO_OVERLAP)[name], LABELS_VERSION)
+
+    def _restorable(self, name: str, value: Any) -> Any:
+        if name != "model_version":
+            return value
+        # The server refuses a version that no prediction or backend has any more.
+        return value if value and value in self._project.known_versions() else ""

@@ -1,0 +1,34 @@
+"""The hlq command. Commands import what they need when they run, so that `--help` is quick."""
+
+import signal
+import sys
+
+import typer
+
+from hlq_ls_plugin.cli import control, inspection, offline, running
+from hlq_ls_plugin.errors import HlqError
+
+app = typer.Typer(
+    help="Label a few tasks by hand and the rest by machine, with a proven bound on the errors.",
+    epilog="Set LABEL_STUDIO_URL and LABEL_STUDIO_API_KEY, then try: hlq doctor",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they can print local variables, and so tokens
+)
+for command in (
+    *(running.demo, inspection.doctor, running.run, running.serve),
+    *(inspection.status, inspection.report, inspection.export),
+    *(control.pause, control.resume, running.apply, control.undo, offline.simulate),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    # Leave through the `finally` blocks, which stop any server that the demo has started.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="hlq")
+    except HlqError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

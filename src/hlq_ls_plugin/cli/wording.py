@@ -1,0 +1,42 @@
+"""A status as lines for the terminal."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from hlq_ls_plugin.campaign.status import Status
+
+MAX_LISTED = 15
+
+
+def say(*lines: str) -> None:
+    """Print, with any control character in users' text made harmless."""
+    for line in lines:
+        typer.echo("".join(c if c.isprintable() else " " for c in line))
+
+
+def counts(status: "Status") -> str:
+    parts = [f"{status.human_labels:,} of {status.tasks:,} tasks labelled by people"]
+    if status.machine_labels:
+        parts.append(f"{status.machine_labels:,} by machine")
+    if status.labels_to_go:
+        parts.append(f"about {status.labels_to_go:,} to go")
+    return ", ".join(parts) + "."
+
+
+def description(status: "Status") -> Iterator[str]:
+    yield f"Project {status.project}, {status.title!r}: {status.summary}"
+    if status.error:
+        yield f"Error: {status.error}"
+    if status.forecast is not None:
+        yield counts(status)
+    if status.promise:
+        yield status.promise
+    if status.agreement is not None:
+        yield f"Annotators agree with each other {status.agreement:.0%} of the time."
+    for heading, ids in status.task_lists.items():
+        more = f" and {len(ids) - MAX_LISTED:,} more" if len(ids) > MAX_LISTED else ""
+        yield f"{heading}: task {', '.join(map(str, ids[:MAX_LISTED]))}{more}"
+    yield from status.warnings

@@ -1,0 +1,1 @@
+"""A throwaway Label Studio, a sample project and a simulated annotator."""

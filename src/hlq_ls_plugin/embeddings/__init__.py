@@ -1,0 +1,1 @@
+"""Vectors for tasks: text, images, audio, tables, or the team's own."""

@@ -1,0 +1,170 @@
+"""The default strategy: learn from the least certain tasks, and audit the rest at random."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from hlq_ls_plugin.arrays import Floats, Ints, Mask, State
+from hlq_ls_plugin.labeling.answers import OPEN
+from hlq_ls_plugin.labeling.audit import Audit
+from hlq_ls_plugin.labeling.beliefs import Beliefs
+from hlq_ls_plugin.labeling.outlook import Outlook, in_bands
+from hlq_ls_plugin.labeling.plan import Position
+from hlq_ls_plugin.labeling.promise import Promise
+from hlq_ls_plugin.labeling.questions import least_certain, unvisited_centres
+from hlq_ls_plugin.labeling.strategy import Draws, Job, Proof
+
+MIN_COVER = 20
+COVER_PER_CLASS = 2
+SEARCH_CLUSTERS = 256  # a class with 0.5% of the tasks fills more than one of these
+SEARCH_SHARE = 0.25  # of each batch of lessons, while a class is unseen
+MIN_BATCH = 8
+BATCH_GROWTH = 0.08
+LATE_BATCH_GROWTH = 0.12  # by then a round is slow, and a batch hardly overshoots
+LATE_LABELS = 5000
+MIN_LESSONS = 2.5  # times 1 / epsilon; less than any audit costs, and it steadies the plan
+PROBE_SHARE = 0.06  # draws for each lesson; they keep the error curve honest
+AUDIT_STEP = 0.1  # of the planned audit, in one round
+
+
+class Adaptive:
+    def __init__(self, job: Job, state: State) -> None:
+        self._job = job
+        self._answers = job.answers
+        self._audit = Audit(job.answers, job.promise, state)
+        self._beliefs = Beliefs(job, state)
+        self._asked: Ints = state.get("asked", np.empty(0, np.intp))
+        self._rounds = int(state.get("rounds", 0))
+
+    def state(self) -> State:
+        own = {"asked": self._asked, "rounds": np.asarray(self._rounds)}
+        return {**own, **self._audit.state(), **self._beliefs.state()}
+
+    def review(self) -> bool:
+        self._audit.recheck()
+        if not self._audit.covers_all() and self._audit.can_certify() and not self._searching():
+            self._audit.certify()
+            self._asked = self._asked[:0]
+        return self._audit.covers_all()
+
+    def ask(self, at_least: int) -> Ints:
+        while not self.review() and len(self._waiting()) < max(at_least, 1):
+            waiting = self._waiting()
+            rng = self._answers.rng(self._job.seed, self._rounds)
+            questions = self._next_round(waiting, rng)
+            if questions is None:
+                break
+            self._rounds += 1
+            self._asked = np.concatenate([waiting, questions])
+        return self._waiting()
+
+    def spare(self, wanted: int) -> Ints:
+        return self._least_certain(self._available(), wanted, np.random.default_rng(self._rounds))
+
+    def proof(self) -> Proof | None:
+        proof = self._audit.proof()
+        if proof:
+            proof.label[self._waiting()] = OPEN  # a question must reach people blind
+        return proof
+
+    def provable_errors(self) -> int:
+        return self._audit.provable_errors()
+
+    def forecast(self, promise: Promise) -> float:
+        waiting, available = self._waiting(), self._available()
+        if not available.any():
+            return len(waiting)
+        return len(waiting) + self._outlook(available, promise)[0].forecast()
+
+    def confidence(self) -> Floats:
+        return 1 - self._beliefs.error()
+
+    def noise(self) -> float:
+        """The estimated share of wrong guesses among even the most certain tasks."""
+        return self._beliefs.curve().floor
+
+    def draws(self) -> Draws:
+        return self._audit.draws
+
+    def _next_round(self, waiting: Ints, rng: np.random.Generator) -> Ints | None:
+        """New questions, or None if the answers awaited should come first."""
+        available, labels = self._available(), int(self._answers.labelled.sum())
+        if self._rounds == 0:
+            return self._centres(max(MIN_COVER, COVER_PER_CLASS * len(self._job.classes)))
+        if len(waiting) > labels or not available.any():
+            return None
+        growth = BATCH_GROWTH if labels < LATE_LABELS else LATE_BATCH_GROWTH
+        batch, remote = max(MIN_BATCH, round(growth * labels)), self._remote_tasks()
+        rows = np.flatnonzero(available)
+        self._audit.adopt(rows, self._beliefs.guesses().label)
+        aim = self._aim(available, labels + len(waiting))
+        outlook, band = self._outlook(available, aim)
+        if outlook.position.shortfall <= 0 and self._audit.is_level(available):
+            if len(remote):
+                return remote[: 2 * batch]
+            if len(waiting):
+                return None
+
+        plan, sizes = outlook.plan(), outlook.position.sizes
+        if labels < MIN_LESSONS / aim.epsilon or outlook.learning_pays(batch, plan):
+            lessons, draws = min(batch, math.ceil(max(plan.cost, 1))), PROBE_SHARE * batch
+        else:
+            lessons, draws = int(sizes @ plan.outright), max(batch / 2, AUDIT_STEP * plan.cost)
+        searched = remote[: round(SEARCH_SHARE * lessons)]
+        chosen = np.union1d(searched, self._least_certain(available, lessons, rng))
+        stake, effort = plan.step(sizes, draws)
+        audited = ~np.isin(rows, chosen)
+        drawn = self._audit.draw(rows[audited], stake, effort[band[audited]], rng)
+        return rng.permutation(np.concatenate([chosen, drawn]))
+
+    def _aim(self, available: Mask, spent: int) -> Promise:
+        """The promise to plan for. The second half of a budget goes to one that is in reach."""
+        aim, budget = self._job.promise, self._job.budget
+        while (
+            budget
+            and spent > budget / 2
+            and aim.epsilon < 0.5
+            and spent + self._outlook(available, aim)[0].forecast() > budget
+        ):
+            aim = replace(aim, epsilon=1.2 * aim.epsilon)
+        return aim
+
+    def _outlook(self, available: Mask, promise: Promise) -> tuple[Outlook, Ints]:
+        """The outlook for the `available` tasks, and the band of each."""
+        error = self._beliefs.error()
+        band, sizes, band_error = in_bands(error[available])
+        allowance = promise.allowance(self._answers.tasks)
+        shortfall = self._audit.shortfall(allowance, self._waiting(), error)
+        position = Position(sizes, self._audit.level, shortfall, allowance)
+        labels = int(self._answers.labelled.sum())
+        return Outlook(position, band_error, self._beliefs.curve().floor, labels), band
+
+    def _waiting(self) -> Ints:
+        return self._asked[self._answers.open[self._asked]]
+
+    def _available(self) -> Mask:
+        available = self._answers.open
+        available[self._asked] = False
+        return available
+
+    def _least_certain(self, available: Mask, wanted: int, rng: np.random.Generator) -> Ints:
+        return least_certain(self._job.tree, self._beliefs.guesses().margin, available, wanted, rng)
+
+    def _centres(self, clusters: int) -> Ints:
+        visited = self._answers.labelled
+        visited[self._asked] = True
+        return unvisited_centres(self._job.tree, clusters, visited, self._available())
+
+    def _class_is_unseen(self) -> bool:
+        seen = np.unique(self._answers.current[self._answers.labelled])
+        return len(seen) < len(self._job.classes)
+
+    def _remote_tasks(self) -> Ints:
+        """Where a class that nobody has seen yet could still be."""
+        return self._centres(SEARCH_CLUSTERS) if self._class_is_unseen() else self._asked[:0]
+
+    def _searching(self) -> bool:
+        if not self._job.classes:  # there is no label to give yet
+            return True
+        return self._class_is_unseen() and len(self._waiting()) + len(self._remote_tasks()) > 0

@@ -1,0 +1,55 @@
+"""How often a guess is wrong at each margin, learnt from guesses made before their answers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from hlq_ls_plugin.arrays import Floats, Mask
+
+MARGINS = np.linspace(0, 1.2, 49)
+PRIOR_OFFSET = 0.3
+PRIOR_OFFSET_SPREAD = 0.5
+PRIOR_SLOPE = 9.5
+PRIOR_SLOPE_SPREAD = 0.35
+PRIOR_FLOOR = 0.002
+PRIOR_FLOOR_SPREAD = 1.5
+# Curves are averaged as powers. At 1 a few gloomy curves dominate and learning goes on too
+# long; near 0 the audit starts too boldly.
+CAUTION = 0.3
+
+# Candidate curves: floor + (1 - floor) * logistic(offset - slope * margin).
+_OFFSET, _SLOPE, _FLOOR = (
+    axis.reshape(-1, 1)
+    for axis in np.meshgrid(
+        np.linspace(-2, 2, 13), np.geomspace(2, 25, 20), np.geomspace(1e-4, 0.7, 22)
+    )
+)
+_CURVES = _FLOOR + (1 - _FLOOR) * expit(_OFFSET - _SLOPE * MARGINS)
+_LOG_WRONG, _LOG_RIGHT = np.log(_CURVES), np.log1p(-_CURVES)
+
+
+@dataclass(frozen=True)
+class ErrorCurve:
+    at_margins: Floats
+    floor: float  # errors that no margin gives away, such as annotators' slips
+
+    def __call__(self, margin: Floats) -> Floats:
+        return np.interp(margin, MARGINS, self.at_margins)
+
+
+def fit_error_curve(margin: Floats, wrong: Mask, relevance: Floats) -> ErrorCurve:
+    """The posterior mean of the candidate curves. `relevance` discounts old guesses."""
+    bins = np.minimum(np.rint(margin / MARGINS[1]).astype(int), len(MARGINS) - 1)
+    wrongs = np.bincount(bins, relevance * wrong, len(MARGINS))
+    rights = np.bincount(bins, relevance * ~wrong, len(MARGINS))
+    surprise = (
+        ((_OFFSET - PRIOR_OFFSET) / PRIOR_OFFSET_SPREAD) ** 2
+        + (np.log(_SLOPE / PRIOR_SLOPE) / PRIOR_SLOPE_SPREAD) ** 2
+        + (np.log(_FLOOR / PRIOR_FLOOR) / PRIOR_FLOOR_SPREAD) ** 2
+    )
+    log_posterior = _LOG_WRONG @ wrongs + _LOG_RIGHT @ rights - surprise[:, 0] / 2
+    posterior = np.exp(log_posterior - log_posterior.max())
+    posterior /= posterior.sum()
+    floor = float(posterior @ _FLOOR[:, 0] ** CAUTION) ** (1 / CAUTION)
+    return ErrorCurve((posterior @ _CURVES**CAUTION) ** (1 / CAUTION), floor)

@@ -1,0 +1,64 @@
+"""Checks on what callers hand to the labeler."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hlq_ls_plugin.arrays import Floats, Ints
+from hlq_ls_plugin.errors import InputError
+
+
+def checked_vectors(X: ArrayLike) -> Floats:
+    try:
+        vectors = np.asarray(X)
+    except ValueError:
+        raise InputError("X is ragged: its rows must all have the same length.") from None
+    if vectors.size == 0:
+        raise InputError("X is empty: it needs at least one row and one column.")
+    if vectors.dtype.kind != "f":
+        try:
+            vectors = vectors.astype(np.float64, casting="unsafe")
+        except (TypeError, ValueError):
+            raise InputError("X must be dense rows of numbers, all of the same length.") from None
+    if vectors.ndim != 2:
+        raise InputError(f"X must be 2-D, with one row for each task, not {vectors.ndim}-D.")
+    finite = np.isfinite(vectors).all(axis=1)
+    if not finite.all():
+        raise InputError(f"X has NaN or an infinite value in row {finite.argmin()}.")
+    return vectors
+
+
+def checked_classes(classes: Sequence[Any]) -> list[Any]:
+    if isinstance(classes, str):
+        raise InputError(f"classes must be a list of labels, not the single string {classes!r}.")
+    values = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
+    if not values:
+        raise InputError("classes is empty. Name the labels, or pass None to learn them as told.")
+    if any(value is None or value != value for value in values):
+        raise InputError("classes must not hold None or NaN, which stand for no label.")
+    if len(set(values)) < len(values):
+        repeated = next(value for value in values if values.count(value) > 1)
+        raise InputError(f"classes has the duplicate {repeated!r}.")
+    return values
+
+
+def checked_rows(rows: ArrayLike, n: int) -> Ints:
+    indices = np.atleast_1d(np.asarray(rows))
+    if indices.size == 0:
+        return np.empty(0, np.intp)
+    if indices.ndim != 1 or indices.dtype.kind not in "iu":
+        raise InputError("rows must be a list of whole numbers, as ask() returns them.")
+    outside = indices[(indices < 0) | (indices >= n)]
+    if len(outside):
+        raise InputError(f"There is no row {outside[0]}: rows run from 0 to {n - 1}.")
+    return indices
+
+
+def checked_texts(texts: Sequence[str], n: int) -> list[str]:
+    if len(texts) != n:
+        raise InputError(f"texts has {len(texts)} entries, but X has {n} rows.")
+    if not all(isinstance(text, str) for text in texts):
+        raise InputError("texts must all be strings.")
+    return list(texts)

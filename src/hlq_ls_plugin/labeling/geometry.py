@@ -1,0 +1,74 @@
+"""The space in which tasks are compared."""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from hlq_ls_plugin.arrays import Floats, Ints
+
+MAX_INPUT_DIMENSIONS = 512
+KERNEL_DIMENSIONS = 128
+SAMPLE = 20_000
+WHITENING_DAMPING = 2.0
+DISCRIMINANT_SHARE = 0.25
+DISCRIMINANT_RIDGE = 0.3
+
+
+def sample_rows(n: int) -> Ints:
+    return np.random.default_rng(0).choice(n, min(n, SAMPLE), replace=False)
+
+
+def normalised(vectors: Floats) -> Floats:
+    """A float32 copy with mean zero and mean square norm 1, in a workable dimension."""
+    points = np.empty(vectors.shape, np.float32)
+    # Shift and scale before narrowing: float32 would overflow or lose small differences.
+    centre = vectors.mean(axis=0, dtype=np.float64)
+    extent = float(np.max(vectors.max(axis=0) - centre)) or 1.0
+    for start in range(0, len(points), SAMPLE):
+        points[start : start + SAMPLE] = (vectors[start : start + SAMPLE] - centre) / extent
+    if points.shape[1] > MAX_INPUT_DIMENSIONS:
+        from sklearn.utils.extmath import randomized_svd
+
+        sample = points[sample_rows(len(points))]
+        axes = randomized_svd(sample, MAX_INPUT_DIMENSIONS, n_iter=1, random_state=0)[2]
+        points = points @ axes.T
+    points /= np.sqrt(np.einsum("ij,ij->i", points, points).mean()) or 1
+    return points
+
+
+class Metric:
+    """Linear maps of the points that bring tasks with the same guess together."""
+
+    def __init__(self, points: Floats) -> None:
+        self._rows = sample_rows(len(points))
+        self._sample = points[self._rows]
+        self._covariance = (self._sample.T @ self._sample).astype(float) / len(self._rows)
+        self._identity = np.eye(points.shape[1])
+        self._covariance += 1e-9 * self._identity
+
+    def plain(self) -> Floats:
+        return self._reduced(self._identity)
+
+    def fitted(self, guess: Ints) -> Floats:
+        """Shrink the directions that vary within classes, then stretch those between them."""
+        means, shares = self._class_means(guess[self._rows])
+        within = self._covariance - (means.T * shares) @ means
+        variances, axes = linalg.eigh(within)
+        whiten = axes / np.sqrt(variances / variances.mean() + WHITENING_DAMPING)
+        total = whiten.T @ self._covariance @ whiten
+        ridge = DISCRIMINANT_RIDGE * np.trace(total) / len(total) * self._identity
+        normals = np.linalg.solve(total + ridge, (means @ whiten).T)
+        normals /= np.linalg.norm(normals, axis=0) + 1e-12
+        between = normals @ normals.T
+        between *= np.trace(total) / (np.vdot(between, total) + 1e-12)
+        stretch = DISCRIMINANT_SHARE * between + (1 - DISCRIMINANT_SHARE) * self._identity
+        return self._reduced(whiten @ np.linalg.cholesky(stretch))
+
+    def _class_means(self, guess: Ints) -> tuple[Floats, Floats]:
+        _, index, sizes = np.unique(guess, return_inverse=True, return_counts=True)
+        members = sparse.csr_array((np.ones(len(index), np.float32), (index, range(len(index)))))
+        return (members @ self._sample) / sizes[:, None] * (1 - 1e-4), sizes / len(index)
+
+    def _reduced(self, transform: Floats) -> Floats:
+        variances, axes = linalg.eigh(transform.T @ self._covariance @ transform)
+        kept = slice(-KERNEL_DIMENSIONS, None)
+        return (transform @ axes[:, kept] / np.sqrt(variances[kept].sum())).astype(np.float32)

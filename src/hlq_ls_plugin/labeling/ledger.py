@@ -1,0 +1,84 @@
+"""The audit's bookkeeping. Every bound of the adaptive strategy comes from this file.
+
+Each task has a guess and a weight. With probability at least 1 - delta, at all times,
+
+    carried + (sum of the weights of the tasks whose guess is wrong) < ln(1 / delta).
+
+An audit round raises the weight of each task that it passes over, and lowers the weight of
+each task that it draws. Once the weights are high enough, too many wrong guesses would break
+the inequality. docs/how-it-works.md has the proof.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hlq_ls_plugin.arrays import Floats, Ints, Mask, State, padded
+
+
+def draw_rate(stake: Floats, effort: Floats) -> Floats:
+    """The probability of drawing a task. An `effort` of 1 is the least that the proof allows."""
+    return -np.expm1(-effort * stake)
+
+
+def charge(stake: Floats, effort: Floats) -> Floats:
+    """What a drawn task's weight loses, so that (1 - rate) e^stake + rate e^-charge = 1."""
+    return np.log(draw_rate(stake, effort) / draw_rate(stake, effort - 1))
+
+
+@dataclass(frozen=True)
+class Ledger:
+    guess: Ints
+    weight: Floats
+    carried: float = 0.0
+
+    @classmethod
+    def load(cls, n: int, state: State, name: str) -> "Ledger":
+        """The ledger stored as `name`, if any. New tasks join it with no weight."""
+        return cls(
+            padded(state.get(f"{name}_guess", np.empty(0, np.int32)), n, -1),
+            padded(state.get(f"{name}_weight", np.empty(0)), n, 0),
+            float(state.get(f"{name}_carried", 0)),
+        )
+
+    def state(self, name: str) -> State:
+        return {f"{name}_{key}": np.asarray(value) for key, value in vars(self).items()}
+
+    def with_guesses(self, rows: Ints, guesses: Ints) -> "Ledger":
+        """Change guesses. The old and the new cannot both be right, so no weight is lost."""
+        changed = rows[self.guess[rows] != guesses]
+        guess, weight = self.guess.copy(), self.weight.copy()
+        guess[rows] = guesses
+        weight[changed] = -np.maximum(self.weight[changed], 0)
+        return Ledger(guess, weight, self.carried + float(self.weight[changed].sum()))
+
+    def after_round(
+        self, rows: Ints, level: float, effort: Floats, rng: np.random.Generator
+    ) -> tuple["Ledger", Mask, Floats]:
+        """Toss a coin for each of `rows`: it is drawn, or its weight rises to `level`.
+
+        Every weight must be below `level`, and every effort above 1. Returns the new ledger,
+        which of the rows were drawn, and the rates that they were drawn at.
+        """
+        stake = level - self.weight[rows]
+        rate = draw_rate(stake, effort)
+        drawn = rng.random(len(rows)) < rate
+        weight = self.weight.copy()
+        weight[rows[~drawn]] = level
+        weight[rows[drawn]] -= charge(stake[drawn], effort[drawn])
+        return replace(self, weight=weight), drawn, rate[drawn]
+
+    def counted_wrong(self, evidence: Ints) -> Mask:
+        """Tasks answered against their guess, and unsettled ones where that is the worse case."""
+        return np.where(evidence >= 0, evidence != self.guess, self.weight < 0)
+
+    def balance(self, evidence: Ints, among: Mask) -> float:
+        """The least that `carried` and the tasks `among` add to the inequality's left side."""
+        return self.carried + float(self.weight[among & self.counted_wrong(evidence)].sum())
+
+    def max_errors(self, machine: Mask, evidence: Ints, delta: float) -> int:
+        """The most wrong guesses among `machine` that the inequality leaves room for."""
+        room = math.log(1 / delta) - self.balance(evidence, ~machine)
+        fits = np.flatnonzero(np.cumsum(np.sort(self.weight[machine])) < room)
+        return int(fits[-1]) + 1 if len(fits) else 0

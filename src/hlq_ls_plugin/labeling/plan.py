@@ -1,0 +1,81 @@
+"""The cheapest way to finish the audit, given how likely each guess is to be wrong.
+
+A plan only steers. If the error rates are misjudged it costs labels, never errors.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hlq_ls_plugin.arrays import Floats, Mask
+from hlq_ls_plugin.labeling.ledger import charge, draw_rate
+
+# Near an effort of 1 a single error is ruinous. An infinite one asks for the task outright.
+EFFORTS = np.append(1 + np.geomspace(0.4, 300, 20), np.inf)
+STAKES = np.geomspace(0.02, 400, 32)  # in units of the stake that a flawless audit needs
+PRICE_RANGE = (0.1, 1e7)  # labels that one unit of evidence may be worth
+PRICE_STEPS = 14
+PROBING_EFFORT = 3.0
+MAX_STEP_EFFORT = 50.0
+OVERSHOOT = 1.1
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where the audit stands. Tasks are grouped in bands, from least to most certain."""
+
+    sizes: Floats
+    level: float  # the weight that the open tasks have reached
+    shortfall: float  # evidence still missing; at most 0 once the allowance is proved
+    allowance: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    stake: float
+    effort: Floats  # for each band
+    rate: Floats  # for each band
+    cost: float  # expected human labels
+
+    @property
+    def outright(self) -> Mask:
+        """Bands so doubtful that people will label most of them anyway."""
+        return self.rate > 0.5
+
+    def step(self, sizes: Floats, draws: float) -> tuple[float, Floats]:
+        """The stake, and each band's effort, for a part of the plan that draws about `draws`."""
+        if self.stake == 0:  # no audit seems worthwhile, but only draws can show otherwise
+            return draws / (PROBING_EFFORT * sizes.sum()), np.full(len(sizes), PROBING_EFFORT)
+        effort = np.minimum(self.effort, MAX_STEP_EFFORT)
+        return min(draws / float(sizes @ effort), OVERSHOOT * self.stake), effort
+
+
+def cheapest_plan(position: Position, error: Floats) -> Plan:
+    """Choose a stake, and an effort for each band, that are expected to close the shortfall."""
+    sizes, level = position.sizes, position.level
+    flawless = max(position.shortfall, 0.1) / (position.allowance + 1)
+    stakes = np.minimum(flawless * STAKES, 5.0)[:, None]
+    rates = draw_rate(stakes, EFFORTS)
+    # An error that is found gives back the weight that it had, less the charge.
+    loss_per_error = rates * (charge(stakes, EFFORTS) - level)
+    gain = stakes[:, 0] * (position.allowance + 1) - position.shortfall
+    losses = error[None, :, None] * loss_per_error[:, None, :]
+
+    def choose(price: Floats) -> tuple[Floats, Floats, Floats]:
+        choice = (rates[:, None, :] + price[:, None, None] * losses).argmin(axis=2)
+        spare = gain - np.take_along_axis(loss_per_error, choice, axis=1) @ (sizes * error)
+        return EFFORTS[choice], np.take_along_axis(rates, choice, axis=1), spare
+
+    low, high = (np.full(len(stakes), price) for price in PRICE_RANGE)
+    for _ in range(PRICE_STEPS):
+        middle = np.sqrt(low * high)
+        enough = choose(middle)[2] >= 0
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    effort, rate, spare = choose(high)
+    cost = np.where(spare >= 0, rate @ sizes, np.inf)
+    best = cost.argmin()
+    # People can always finish with no audit, by labelling all but the allowance.
+    unaudited = sizes.sum() - position.allowance
+    if cost[best] >= unaudited:
+        return Plan(0.0, np.full(len(sizes), np.inf), np.ones(len(sizes)), float(unaudited))
+    return Plan(float(stakes[best, 0]), effort[best], rate[best], float(cost[best]))

@@ -1,0 +1,42 @@
+"""Which tasks teach the most."""
+
+import numpy as np
+
+from hlq_ls_plugin.arrays import Floats, Ints, Mask
+from hlq_ls_plugin.trees import Tree
+from hlq_ls_plugin.trees.neighbours import closeness
+
+JITTER = 0.15  # the very lowest margins crowd into a few ambiguous spots
+SHORTLIST = 4
+
+
+def unvisited_centres(tree: Tree, clusters: int, visited: Mask, available: Mask) -> Ints:
+    """A central task from each top cluster that nobody has visited, the remotest first."""
+    chosen = []
+    for cluster in tree.top_clusters(clusters):
+        rows = tree.rows(cluster)
+        if visited[rows].any() or not available[rows].any():
+            continue
+        rows = rows[available[rows]]
+        rows = rows[:: len(rows) // 500 + 1]
+        chosen.append(rows[closeness(cluster.centre[None], tree.points[rows]).argmax()])
+    centres = np.array(chosen, np.intp)
+    if len(centres) and visited.any():
+        points = tree.points[centres]
+        nearest = closeness(points, tree.points[np.flatnonzero(visited)[:5000]]).max(axis=1)
+        centres = centres[np.argsort(nearest - np.square(points).sum(axis=1) / 2)]
+    return centres
+
+
+def least_certain(
+    tree: Tree, margin: Floats, available: Mask, wanted: int, rng: np.random.Generator
+) -> Ints:
+    """Tasks with low margins, spread over the leaves so that near-copies do not fill a batch."""
+    rows = np.flatnonzero(available)
+    doubt = margin[rows] + JITTER * rng.random(len(rows))
+    rows = rows[np.argsort(doubt)[: SHORTLIST * wanted]]
+    by_leaf = np.argsort(tree.leaf_of[rows], kind="stable")
+    leaves = tree.leaf_of[rows[by_leaf]]
+    turn = np.empty(len(rows))  # how many tasks of the same leaf come before each one
+    turn[by_leaf] = np.arange(len(rows)) - np.searchsorted(leaves, leaves)
+    return rows[np.argsort(np.minimum(turn, 2), kind="stable")[:wanted]]

@@ -1,0 +1,1 @@
+"""Runs on a labelled file, whose labels stand in for people."""

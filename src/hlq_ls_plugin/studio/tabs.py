@@ -1,0 +1,36 @@
+"""Our two tabs in the Data Manager."""
+
+from collections.abc import Collection
+from typing import Any
+
+from hlq_ls_plugin.studio.project import Project, all_of, where
+from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION
+
+QUEUE_TAB, REVIEW_TAB = "hlq: queue", "hlq: review"
+FILTERS = {
+    QUEUE_TAB: [
+        where("predictions_model_versions", "contains", [QUEUE_VERSION], "List"),
+        where("total_annotations", "equal", 0),
+    ],
+    REVIEW_TAB: [where("predictions_model_versions", "contains", [LABELS_VERSION], "List")],
+}
+
+
+def show_tabs(project: Project, titles: Collection[str]) -> None:
+    """Make `titles` the only tabs of ours. Both sort by score, lowest first."""
+    views = project.studio.get("/api/dm/views/", project=project.id)
+    present = {view["id"]: (view["data"] or {}).get("title") for view in views}
+    if titles and not views:
+        # Label Studio shows its own first tab only until another one is saved.
+        _add(project, {"title": "Default"})
+    for view_id, title in present.items():
+        if title in FILTERS and title not in titles:
+            project.studio.send("DELETE", f"/api/dm/views/{view_id}/")
+    for title in sorted(set(titles) - set(present.values())):
+        filters = all_of(*FILTERS[title])
+        _add(project, {"title": title, "filters": filters, "ordering": ["tasks:predictions_score"]})
+
+
+def _add(project: Project, data: dict[str, Any]) -> None:
+    body = {"project": project.id, "data": {"type": "list", "target": "tasks", **data}}
+    project.studio.send("POST", "/api/dm/views/", body)

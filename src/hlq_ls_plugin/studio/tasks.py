@@ -1,0 +1,119 @@
+"""A task as Label Studio holds it, and whose work each annotation is."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from hlq_ls_plugin.studio.controls import Control
+
+QUEUE_VERSION = "hlq-queue"  # the model version of the empty predictions that order the work
+LABELS_VERSION = "hlq-labels"
+MARKER = "hlq_machine_label"  # the id of each result that we write
+
+# The API trims nested objects with this one flat list.
+FIELDS = (
+    "id,data,updated_at,overlap,annotations,predictions,drafts,result,completed_by,was_cancelled,"
+    "ground_truth,updated_by,lead_time,parent_prediction,model_version,score,annotation"
+)
+
+Source = Literal["person", "skip", "ours", "other model"]
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    id: int
+    author: int | None
+    source: Source
+    label: str | None
+    ground_truth: bool
+    seconds: float | None
+    has_draft: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    id: int
+    version: str
+    label: str | None
+    score: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    id: int
+    updated_at: str
+    overlap: int
+    annotations: tuple[Annotation, ...]
+    predictions: tuple[Prediction, ...]
+    has_draft: bool
+
+    def annotations_by(self, source: Source) -> list[Annotation]:
+        return [annotation for annotation in self.annotations if annotation.source == source]
+
+    def predictions_of(self, version: str) -> list[Prediction]:
+        return [prediction for prediction in self.predictions if prediction.version == version]
+
+
+def parse_task(raw: dict[str, Any], control: Control | None) -> Task:
+    """Without a control, labels are not read; telling our work from people's needs none."""
+
+    def label(item: dict[str, Any]) -> str | None:
+        return control.label_in(item.get("result")) if control else None
+
+    drafted = {draft.get("annotation") for draft in raw["drafts"]}
+    annotations = [
+        Annotation(
+            id=annotation["id"],
+            author=_user_id(annotation["completed_by"]),
+            source=_source(annotation),
+            label=label(annotation),
+            ground_truth=annotation["ground_truth"],
+            seconds=annotation["lead_time"],
+            has_draft=annotation["id"] in drafted,
+        )
+        for annotation in sorted(raw["annotations"], key=lambda annotation: annotation["id"])
+    ]
+    predictions = [
+        Prediction(p["id"], p["model_version"], label(p), p["score"]) for p in raw["predictions"]
+    ]
+    return Task(
+        raw["id"],
+        raw["updated_at"],
+        raw["overlap"],
+        tuple(annotations),
+        tuple(predictions),
+        has_draft=bool(drafted),
+    )
+
+
+def _source(annotation: dict[str, Any]) -> Source:
+    if annotation["was_cancelled"]:
+        return "skip"
+    result = annotation["result"] if isinstance(annotation["result"], list) else []
+    regions = [region for region in result if isinstance(region, dict)]
+    # A person's edit keeps our marker, but leaves at least one of these traces.
+    if (
+        annotation["updated_by"] is not None
+        or annotation["lead_time"] is not None
+        or annotation["ground_truth"]
+    ):
+        return "person"
+    if len(regions) == 1 and regions[0].get("id") == MARKER and "origin" not in regions[0]:
+        return "ours"
+    return "person" if annotation["parent_prediction"] is None else "other model"
+
+
+def _user_id(user: Any) -> int | None:
+    return user["id"] if isinstance(user, dict) else user
+
+
+def field_in(data: Any, field: str) -> Any:
+    """A field of a task's data, which a config may name by a path such as `post.photos[0]`."""
+    if isinstance(data, dict) and field in data:
+        return data[field]
+    for step in re.findall(r"[^.\[\]]+", field):
+        if isinstance(data, list) and step.isdecimal() and int(step) < len(data):
+            data = data[int(step)]
+        else:
+            data = data.get(step) if isinstance(data, dict) else None
+    return data

@@ -1,0 +1,96 @@
+"""One process for each project, so that a busy or failing one cannot hold up the rest."""
+
+import multiprocessing
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.process import BaseProcess
+from multiprocessing.synchronize import BoundedSemaphore
+from typing import NamedTuple
+
+from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.progress import console
+from hlq_ls_plugin.web.settings import ServeSettings
+from hlq_ls_plugin.web.worker import work
+
+MAX_PROJECTS = 50
+RESTART_SECONDS = 20
+PROCESSES = multiprocessing.get_context("spawn")
+
+
+class Worker(NamedTuple):
+    process: BaseProcess
+    wake_up: BoundedSemaphore  # unlike an Event, it cannot be left locked by a killed process
+    started_at: float
+
+
+class Supervisor:
+    def __init__(self, settings: ServeSettings) -> None:
+        self._settings = settings
+        self._requests: queue.SimpleQueue[tuple[int, bool] | None] = queue.SimpleQueue()
+        self._workers: dict[int, Worker] = {}
+
+    def wake(self, project_id: int, restart: bool = False) -> None:
+        """Returns at once. `restart` also begins a new run after a pause or an undo."""
+        self._requests.put((project_id, restart))
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        thread = threading.Thread(target=self._supervise, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self._requests.put(None)
+            thread.join()
+            for worker in self._workers.values():
+                worker.process.terminate()  # safe at any point, as a crash is
+                worker.process.join()
+
+    def _supervise(self) -> None:
+        for project_id in self._settings.state.projects():
+            with _reported(project_id), self._settings.state.open(project_id) as store:
+                if store.note("backend_title") is not None:
+                    self._start(project_id)
+        while True:
+            self._reap()
+            with suppress(queue.Empty):
+                if (request := self._requests.get(timeout=1)) is None:
+                    return
+                with _reported(request[0]):
+                    self._serve(*request)
+
+    def _serve(self, project_id: int, restart: bool) -> None:
+        if restart and project_id in self._settings.state.projects():
+            with self._settings.state.open(project_id) as store:
+                store.save(halt=None)
+        if worker := self._workers.get(project_id):
+            with suppress(ValueError):  # it has yet to notice the last one
+                worker.wake_up.release()
+        elif len(self._workers) < MAX_PROJECTS:
+            self._start(project_id)
+        else:
+            raise HlqError(f"One backend serves at most {MAX_PROJECTS} projects.")
+
+    def _reap(self) -> None:
+        for project_id, worker in list(self._workers.items()):
+            if worker.process.exitcode == 0:
+                del self._workers[project_id]
+            elif worker.process.exitcode and time.monotonic() - worker.started_at > RESTART_SECONDS:
+                self._start(project_id)
+
+    def _start(self, project_id: int) -> None:
+        wake_up = PROCESSES.BoundedSemaphore(1)
+        process = PROCESSES.Process(target=work, args=(self._settings, project_id, wake_up))
+        process.start()
+        self._workers[project_id] = Worker(process, wake_up, time.monotonic())
+
+
+@contextmanager
+def _reported(project_id: int) -> Iterator[None]:
+    try:
+        yield
+    except HlqError as error:
+        console.print(f"Project {project_id}: {error}")

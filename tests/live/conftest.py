@@ -1,0 +1,66 @@
+import shutil
+
+import pytest
+
+from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, Login, local_studio
+from tests.support.site import CONFIG, QUICK, Site, blob_tasks, sign_up
+
+
+@pytest.fixture(scope="session")
+def local_files(tmp_path_factory):
+    return tmp_path_factory.mktemp("files")
+
+
+@pytest.fixture(scope="session")
+def login(request, tmp_path_factory, local_files):
+    if given := request.config.getoption("--studio"):
+        yield Login(*given.split(","))
+        return
+    environment = {
+        **ALLOW_LOCAL_BACKEND,
+        "LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED": "true",
+        "LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT": str(local_files),
+    }
+    with local_studio(tmp_path_factory.mktemp("label-studio"), environment) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def team(login):
+    return [sign_up(login.url) for _ in range(5)]
+
+
+@pytest.fixture(scope="session")
+def personal_token(login):
+    from hlq_ls_plugin.studio.client import Studio
+
+    owner = sign_up(login.url)
+    return Studio(owner.url, owner.token).send("POST", "/api/token/")["token"]
+
+
+@pytest.fixture
+def new_site(login, tmp_path):
+    def build(config=CONFIG, tasks=None, labels=None, n=150, settings=None, **options):
+        if tasks is None:
+            tasks, labels = blob_tasks(n)
+        if tasks == [] or "vector" in tasks[0]:
+            options = {"embeddings_field": "vector", **options}
+        return Site(login, tmp_path / "state", config, tasks, labels, settings or {}, QUICK | options)
+
+    return build
+
+
+@pytest.fixture
+def site(new_site):
+    return new_site()
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)

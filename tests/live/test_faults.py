@@ -1,0 +1,171 @@
+"""Crashes, a failing server, and lost or damaged state."""
+
+import base64
+import json
+import random
+import re
+import shutil
+import time
+from collections import Counter
+
+import pytest
+
+from hlq_ls_plugin.campaign.loop import turns
+from hlq_ls_plugin.campaign.undo import undo
+from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.studio.client import Studio
+from hlq_ls_plugin.studio.tasks import LABELS_VERSION
+from tests.support.crashing import was_killed
+from tests.support.servers import forward, serving
+
+
+def check_undone(site):
+    site.check_human_work()
+    settings = site.project.settings()
+    assert (settings["sampling"], settings["model_version"] or "") == ("Sequential sampling", "")
+    assert site.project.prediction_counts() == {} and site.tabs() == ["Default"]
+
+
+def test_a_hundred_kills_change_no_draw_and_double_nothing(new_site):
+    rng, kills = random.Random(0), Counter()
+    while kills.total() < 100 or min(kills["writing"], kills["undo"]) < 10:
+        site = new_site(n=100)
+        site.store.change_options(**site.options)
+        annotator, drawn, point = site.annotator(), [], 0
+        while site.store.note("status", {}).get("phase") != "finished":
+            is_writing = site.store.arrays("labeler").get("certified", [False])[:].__contains__(True)
+            # Once writing, each process gets a little further, so that no stage is passed over.
+            point = point + rng.randint(1, 8) if is_writing else 0
+            kills["writing" if is_writing else "labelling"] += was_killed(site, "step", point or rng.randint(1, 90))
+            assert site.drawn()[: len(drawn)] == drawn
+            drawn = site.drawn()
+            if not is_writing and site.project.settings()["model_version"] == "hlq-queue":
+                for _ in site.queue()[:3]:
+                    annotator.answer_next()
+        site.check()
+        point = 0
+        while was_killed(site, "undo", point := point + rng.randint(1, 8)):
+            kills["undo"] += 1
+        assert site.machine_annotations() == {}
+        check_undone(site)
+
+
+def test_a_flaky_server_slows_the_run_and_nothing_else(site):
+    rng, injected, dropped = random.Random(1), Counter(), set()
+
+    def flaky(request):
+        request.path = re.sub(r"page_size=\d{3,}", "page_size=60", request.path)
+        kind = (request.method, re.sub(r"\d+", "", request.path), LABELS_VERSION.encode() in request.body)
+        if request.method != "GET" and kind not in dropped:
+            dropped.add(kind)
+            forward(request, site.login.url)  # the write succeeds, and its reply is lost
+            return None
+        fault = rng.choices([None, "down", "slow", 429, 500, 503], [200, 1, 2, 1, 1, 1])[0]
+        injected[fault] += 1
+        time.sleep(0.3 * (fault == "slow"))
+        if fault in (None, "slow"):
+            return forward(request, site.login.url)
+        return None if fault == "down" else (fault, {}, b"<html>Try later</html>")
+
+    annotator, pauses = site.annotator(), []
+    with serving(flaky) as (url, _):
+        site.connect(url)
+        site.store.change_options(**site.options)
+        for status in turns(site.driven, site.store, site.folder, pauses.append):
+            if status.phase == "finished" and not status.error:
+                break
+            for _ in range(5 * (status.phase in ("labelling", "waiting") and not status.error)):
+                annotator.answer_next()
+            assert len(pauses) < 300
+    site.check()
+    assert any("predictions_to_annotations" in path for _, path, _ in dropped)
+    assert len(injected) >= 5 and max(pauses) > 1, "repeated failures back off"
+    assert site.project.prediction_counts() == {LABELS_VERSION: status.machine_labels}
+
+
+def test_an_idle_poll_reads_no_whole_task(site):
+    with serving(lambda request: forward(request, site.login.url)) as (url, seen):
+        site.connect(url)
+        site.step(), site.step()
+        seen.clear()
+        site.step()
+    assert seen and all(r.method == "GET" and "fields=all" not in r.path for r in seen)
+
+
+def test_a_prediction_that_the_server_drops_stops_the_write(site):
+    def lossy(request):
+        if LABELS_VERSION.encode() in request.body:
+            request.body = json.dumps(json.loads(request.body)[1:]).encode()
+        return forward(request, site.login.url)
+
+    with serving(lossy) as (url, _), pytest.raises(HlqError, match=r"kept \d+ of \d+ predictions"):
+        site.connect(url)
+        site.finish()
+    assert site.machine_annotations() == {}
+
+
+def test_an_expired_token_is_named(site, personal_token):
+    header, claims, signature = personal_token.split(".")
+    expired = json.loads(base64.urlsafe_b64decode(claims + "==")) | {"exp": 1}
+    token = f"{header}.{base64.urlsafe_b64encode(json.dumps(expired).encode()).decode().rstrip('=')}.{signature}"
+    output = site.hlq("run", exit_code=1, LABEL_STUDIO_API_KEY=token)
+    assert "expired" in output and token not in output
+
+
+def test_the_key_does_not_follow_a_redirect(login):
+    with (
+        serving(lambda _: (200, {}, b"{}")) as (elsewhere, received),
+        serving(lambda _: (307, {"Location": elsewhere}, b"")) as (url, _),
+        pytest.raises(HlqError, match="redirects"),
+    ):
+        Studio(url, login.token).get("/api/projects/")
+    assert received == []
+
+
+def test_with_the_state_lost_our_annotations_are_still_ours(site):
+    human_labels = site.finish().human_labels
+    assert site.login.token.encode() not in b"".join(p.read_bytes() for p in site.folder.rglob("*.*") if p.is_file())
+    shutil.rmtree(site.folder)
+    assert "hlq undo" in site.hlq("run", exit_code=1)
+    site.hlq("undo", "--yes")
+    assert site.machine_annotations() == {}
+    check_undone(site)
+    site.connect(site.url)
+    assert site.step().human_labels == human_labels
+
+
+def test_a_second_process_is_refused(site):
+    with site.store.exclusive():
+        assert "Another hlq process" in site.hlq("run", exit_code=1)
+
+
+def test_undo_keeps_corrections_skips_and_drafts(site):
+    site.finish()
+    owner = site.annotator()
+    (corrected, first), (being_edited, second), (drafted, _), (skipped, _) = [*site.machine_annotations().items()][:4]
+    owner.edit(first, "owl")
+    owner.draft(being_edited, second["id"])
+    owner.draft(drafted)
+    owner.submit(skipped, None, was_cancelled=True)
+    assert undo(site.project, site.store).being_edited == [being_edited]
+    tasks = site.tasks()
+    assert site.machine_annotations().keys() == {being_edited}
+    assert tasks[corrected]["annotations"] and tasks[drafted]["drafts"] and tasks[being_edited]["drafts"]
+    check_undone(site)
+
+
+def test_the_server_itself_spares_work_that_arrives_after_our_last_read(site):
+    from hlq_ls_plugin.studio import writes
+
+    site.finish()
+    (edited, annotation), (drafted, _), (doubled, _), (untouched, _) = [*site.machine_annotations().items()][:4]
+    owner = site.annotator()
+    owner.edit({**annotation, "result": [{**annotation["result"][0], "origin": "manual"}]}, "owl")
+    owner.draft(drafted)
+    owner.submit(doubled, "owl")
+    reply = site.project.act("delete_tasks_annotations", [edited, drafted, doubled, untouched], *writes.UNTOUCHED)
+    assert reply["processed_items"] == 1
+    owner.submit(untouched, "owl")
+    writes.convert_predictions(site.project, [untouched])
+    assert untouched not in site.machine_annotations() and site.tasks()[drafted]["drafts"]
+    site.check_human_work()

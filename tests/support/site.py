@@ -1,0 +1,181 @@
+"""A project on the real test server, with simulated annotators and the true labels."""
+
+import json
+import os
+import secrets
+import subprocess
+import sys
+from collections import Counter
+
+import httpx
+
+from hlq_ls_plugin.campaign.campaign import Campaign
+from hlq_ls_plugin.campaign.status import ENDED
+from hlq_ls_plugin.campaign.store import StateDir
+from hlq_ls_plugin.demo.annotator import SimulatedAnnotator
+from hlq_ls_plugin.demo.projects import choices_config, create_project, import_tasks
+from hlq_ls_plugin.demo.servers import Login
+from hlq_ls_plugin.studio.client import Studio
+from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.studio.tasks import MARKER, QUEUE_VERSION
+from tests.support.data import blobs
+
+CLASSES = ["cat", "dog", "owl"]
+CONFIG = choices_config("Text", "text", CLASSES)
+QUICK = {"epsilon": 0.2, "grace_seconds": 0}
+
+
+def blob_tasks(n, seed=0, names=CLASSES):
+    X, y = blobs(n, len(names), seed=seed)
+    tasks = [{"text": f"item {seed}-{i}", "vector": x.round(3).tolist()} for i, x in enumerate(X)]
+    return tasks, [names[label] for label in y]
+
+
+def signed_in(login, page="login"):
+    session = httpx.Client(base_url=login.url, timeout=60)
+    session.get(f"/user/{page}/")
+    form = {"email": login.email, "password": login.password}
+    session.post(f"/user/{page}/", data={**form, "csrfmiddlewaretoken": session.cookies["csrftoken"]})
+    return session
+
+
+def sign_up(url):
+    login = Login(url, email=f"simulated-{secrets.token_hex(4)}@example.com")
+    token = signed_in(login, "signup").get("/api/current-user/token").json()["token"]
+    return Login(url, login.email, login.password, token)
+
+
+def is_machine(annotation):
+    return annotation["updated_by"] is None and MARKER in json.dumps(annotation["result"])
+
+
+class RecordingAnnotator(SimulatedAnnotator):
+    def __init__(self, site, login):
+        project = Project(Studio(login.url, login.token), site.project.id)
+        super().__init__(project, lambda task: site.truth[task["id"]], site.options.get("control"))
+        self._site = site
+
+    def submit(self, task_id, label, **fields):
+        annotation = super().submit(task_id, label, **fields)
+        self._site.human_work[annotation["id"]] = annotation["result"]
+        return annotation
+
+    def edit(self, annotation, label):
+        result = [{**annotation["result"][0], **self.control.region(label)}]
+        self.project.studio.send("PATCH", f"/api/annotations/{annotation['id']}/", {"result": result})
+        self._site.human_work[annotation["id"]] = result
+
+    def draft(self, task_id, annotation_id=None, **fields):
+        place = f"annotations/{annotation_id}/drafts" if annotation_id else "drafts"
+        body = {"result": [self.control.region(self._site.truth[task_id])], **fields}
+        return self.project.studio.send("POST", f"/api/tasks/{task_id}/{place}", body)
+
+
+class Site:
+    def __init__(self, login, folder, config, tasks, labels, settings, options):
+        self.login, self.folder, self.options = login, folder, options
+        self.studio = Studio(login.url, login.token)
+        self.project, self.ids = create_project(self.studio, "Test project", config, tasks, **settings)
+        self.truth = dict(zip(self.ids, labels, strict=True))
+        self.human_work = {}
+        self.connect(login.url)
+
+    def connect(self, url, token=None):
+        """Start afresh, as a new process would, reaching the server at `url`."""
+        self.url = url
+        self.state = StateDir(self.folder, url)
+        self.store = self.state.open(self.project.id)
+        self.driven = Project(Studio(url, token or self.login.token), self.project.id)
+        self.campaign = Campaign(self.driven, self.store, self.folder)
+
+    def annotator(self, login=None):
+        return RecordingAnnotator(self, login or self.login)
+
+    def step(self):
+        self.store.change_options(**self.options)
+        self.status = self.campaign.step()
+        return self.status
+
+    def finish(self, *annotators, turn=None):
+        """Take turns with the annotators until the run ends."""
+        annotators = annotators or [self.annotator()]
+        for _ in range(150):
+            if self.step().phase in ENDED:
+                return self.status
+            for annotator in annotators * max(6 // len(annotators), 1):
+                (turn or SimulatedAnnotator.answer_next)(annotator)
+        raise AssertionError(f"The run did not end: {self.status}")
+
+    def add(self, tasks, labels):
+        ids = import_tasks(self.project, tasks)
+        self.truth |= dict(zip(ids, labels, strict=True))
+        return ids
+
+    def delete(self, ids):
+        tasks = self.tasks()
+        for task in ids:
+            del self.truth[task]
+            for annotation in tasks[task]["annotations"]:
+                self.human_work.pop(annotation["id"], None)
+        self.project.act("delete_tasks", ids)
+
+    def tasks(self):
+        """Label Studio's own JSON export, by task id."""
+        exported = self.studio.get(f"{self.project.path}/export", exportType="JSON", download_all_tasks=True)
+        return {task["id"]: task for task in exported}
+
+    def machine_annotations(self):
+        return {t["id"]: a for t in self.tasks().values() for a in t["annotations"] if is_machine(a)}
+
+    def queue(self):
+        """The unanswered tasks that have a queue prediction, lowest score first."""
+        tasks = self.tasks()
+        predictions = self.studio.get("/api/predictions/", project=self.project.id)
+        queued = sorted((p["score"], p["task"]) for p in predictions if p["model_version"] == QUEUE_VERSION)
+        return [task for _, task in queued if not tasks[task]["annotations"]]
+
+    def drawn(self):
+        state = self.store.arrays("labeler")
+        return state["task_ids"][state["draw_row"]].tolist() if state else []
+
+    def tabs(self):
+        return [view["data"]["title"] for view in self.studio.get("/api/dm/views/", project=self.project.id)]
+
+    def command(self, *arguments, **variables):
+        environment = {
+            **os.environ,
+            **self.login.environment,
+            "LABEL_STUDIO_URL": self.url,
+            "HLQ_STATE_DIR": str(self.folder),
+            "HLQ_PROJECT": str(self.project.id),
+            **variables,
+        }
+        return {"args": [sys.executable, "-m", "hlq_ls_plugin", *map(str, arguments)], "env": environment, "text": True}
+
+    def hlq(self, *arguments, exit_code=0, **variables):
+        done = subprocess.run(**self.command(*arguments, **variables), capture_output=True, timeout=300)
+        output = done.stdout + done.stderr
+        assert done.returncode == exit_code, output
+        assert "Traceback" not in output and self.login.token not in output
+        return output
+
+    def check_human_work(self):
+        tasks = self.tasks().values()
+        found = {a["id"]: a["result"] for task in tasks for a in task["annotations"]}
+        assert {key: found.get(key) for key in self.human_work} == self.human_work
+
+    def check(self, unlabelled=()):
+        """No human work lost or changed, no doubled label, and a certificate that is true."""
+        self.check_human_work()
+        control, status = self.annotator().control, self.store.note("status")
+        wrong = machine_labelled = 0
+        for task in self.tasks().values():
+            answers = [a for a in task["annotations"] if not a["was_cancelled"]]
+            kinds = Counter(map(is_machine, answers))
+            assert not kinds[True] or len(answers) == 1, f"task {task['id']} has a doubled label"
+            assert answers or task["id"] in unlabelled, f"task {task['id']} has no label"
+            if kinds[True]:
+                machine_labelled += 1
+                wrong += control.label_in(answers[0]["result"]) != self.truth[task["id"]]
+        assert machine_labelled > 0
+        assert wrong <= status["certificate"]["max_errors"] <= status["epsilon"] * len(self.truth)
