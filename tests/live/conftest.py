@@ -2,8 +2,9 @@ import shutil
 
 import pytest
 
-from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, Login, local_studio
-from tests.support.site import CONFIG, QUICK, Site, blob_tasks, sign_up
+from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, Login, local_studio, sign_up
+from hlq_ls_plugin.studio.client import Studio
+from tests.support.site import CONFIG, QUICK, Site, blob_tasks
 
 
 @pytest.fixture(scope="session")
@@ -32,8 +33,6 @@ def team(login):
 
 @pytest.fixture(scope="session")
 def personal_token(login):
-    from hlq_ls_plugin.studio.client import Studio
-
     owner = sign_up(login.url)
     return Studio(owner.url, owner.token).send("POST", "/api/token/")["token"]
 
@@ -45,7 +44,9 @@ def new_site(login, tmp_path):
             tasks, labels = blob_tasks(n)
         if tasks == [] or "vector" in tasks[0]:
             options = {"embeddings_field": "vector", **options}
-        return Site(login, tmp_path / "state", config, tasks, labels, settings or {}, QUICK | options)
+        return Site(
+            login, tmp_path / "state", config, tasks, labels, settings or {}, QUICK | options
+        )
 
     return build
 

@@ -1,6 +1,7 @@
 """Crashes, a failing server, and lost or damaged state."""
 
 import base64
+import itertools
 import json
 import random
 import re
@@ -33,10 +34,14 @@ def test_a_hundred_kills_change_no_draw_and_double_nothing(new_site):
         site.store.change_options(**site.options)
         annotator, drawn, point = site.annotator(), [], 0
         while site.store.note("status", {}).get("phase") != "finished":
-            is_writing = site.store.arrays("labeler").get("certified", [False])[:].__contains__(True)
+            is_writing = (
+                site.store.arrays("labeler").get("certified", [False])[:].__contains__(True)
+            )
             # Once writing, each process gets a little further, so that no stage is passed over.
             point = point + rng.randint(1, 8) if is_writing else 0
-            kills["writing" if is_writing else "labelling"] += was_killed(site, "step", point or rng.randint(1, 90))
+            kills["writing" if is_writing else "labelling"] += was_killed(
+                site, "step", point or rng.randint(1, 90)
+            )
             assert site.drawn()[: len(drawn)] == drawn
             drawn = site.drawn()
             if not is_writing and site.project.settings()["model_version"] == "hlq-queue":
@@ -51,17 +56,21 @@ def test_a_hundred_kills_change_no_draw_and_double_nothing(new_site):
 
 
 def test_a_flaky_server_slows_the_run_and_nothing_else(site):
-    rng, injected, dropped = random.Random(1), Counter(), set()
+    faults = itertools.cycle([None] * 10 + ["slow", "down", 429, 500, 503] + [None] * 45)
+    dropped = set()
 
     def flaky(request):
         request.path = re.sub(r"page_size=\d{3,}", "page_size=60", request.path)
-        kind = (request.method, re.sub(r"\d+", "", request.path), LABELS_VERSION.encode() in request.body)
+        kind = (
+            request.method,
+            re.sub(r"\d+", "", request.path),
+            LABELS_VERSION.encode() in request.body,
+        )
         if request.method != "GET" and kind not in dropped:
             dropped.add(kind)
             forward(request, site.login.url)  # the write succeeds, and its reply is lost
             return None
-        fault = rng.choices([None, "down", "slow", 429, 500, 503], [200, 1, 2, 1, 1, 1])[0]
-        injected[fault] += 1
+        fault = next(faults)
         time.sleep(0.3 * (fault == "slow"))
         if fault in (None, "slow"):
             return forward(request, site.login.url)
@@ -79,7 +88,7 @@ def test_a_flaky_server_slows_the_run_and_nothing_else(site):
             assert len(pauses) < 300
     site.check()
     assert any("predictions_to_annotations" in path for _, path, _ in dropped)
-    assert len(injected) >= 5 and max(pauses) > 1, "repeated failures back off"
+    assert max(pauses) >= 8, "repeated failures back off"
     assert site.project.prediction_counts() == {LABELS_VERSION: status.machine_labels}
 
 
@@ -124,7 +133,9 @@ def test_the_key_does_not_follow_a_redirect(login):
 
 def test_with_the_state_lost_our_annotations_are_still_ours(site):
     human_labels = site.finish().human_labels
-    assert site.login.token.encode() not in b"".join(p.read_bytes() for p in site.folder.rglob("*.*") if p.is_file())
+    assert site.login.token.encode() not in b"".join(
+        p.read_bytes() for p in site.folder.rglob("*.*") if p.is_file()
+    )
     shutil.rmtree(site.folder)
     assert "hlq undo" in site.hlq("run", exit_code=1)
     site.hlq("undo", "--yes")
@@ -142,7 +153,9 @@ def test_a_second_process_is_refused(site):
 def test_undo_keeps_corrections_skips_and_drafts(site):
     site.finish()
     owner = site.annotator()
-    (corrected, first), (being_edited, second), (drafted, _), (skipped, _) = [*site.machine_annotations().items()][:4]
+    (corrected, first), (being_edited, second), (drafted, _), (skipped, _) = [
+        *site.machine_annotations().items()
+    ][:4]
     owner.edit(first, "owl")
     owner.draft(being_edited, second["id"])
     owner.draft(drafted)
@@ -150,7 +163,11 @@ def test_undo_keeps_corrections_skips_and_drafts(site):
     assert undo(site.project, site.store).being_edited == [being_edited]
     tasks = site.tasks()
     assert site.machine_annotations().keys() == {being_edited}
-    assert tasks[corrected]["annotations"] and tasks[drafted]["drafts"] and tasks[being_edited]["drafts"]
+    assert (
+        tasks[corrected]["annotations"]
+        and tasks[drafted]["drafts"]
+        and tasks[being_edited]["drafts"]
+    )
     check_undone(site)
 
 
@@ -158,12 +175,16 @@ def test_the_server_itself_spares_work_that_arrives_after_our_last_read(site):
     from hlq_ls_plugin.studio import writes
 
     site.finish()
-    (edited, annotation), (drafted, _), (doubled, _), (untouched, _) = [*site.machine_annotations().items()][:4]
+    (edited, annotation), (drafted, _), (doubled, _), (untouched, _) = [
+        *site.machine_annotations().items()
+    ][:4]
     owner = site.annotator()
     owner.edit({**annotation, "result": [{**annotation["result"][0], "origin": "manual"}]}, "owl")
     owner.draft(drafted)
     owner.submit(doubled, "owl")
-    reply = site.project.act("delete_tasks_annotations", [edited, drafted, doubled, untouched], *writes.UNTOUCHED)
+    reply = site.project.act(
+        "delete_tasks_annotations", [edited, drafted, doubled, untouched], *writes.UNTOUCHED
+    )
     assert reply["processed_items"] == 1
     owner.submit(untouched, "owl")
     writes.convert_predictions(site.project, [untouched])

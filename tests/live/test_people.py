@@ -90,7 +90,9 @@ def test_skips_and_empty_submits(new_site, team, skip_queue):
 
     site.finish(*annotators, turn=turn)
     passed_on = skip_queue == "REQUEUE_FOR_OTHERS"
-    assert set(site.status.unresolved["skipped"]) == nobody_knows | (set() if passed_on else first_cannot)
+    assert set(site.status.unresolved["skipped"]) == nobody_knows | (
+        set() if passed_on else first_cannot
+    )
     assert set(site.status.unresolved["submitted empty"]) == left_empty
     assert not unresolved(site) & site.machine_annotations().keys()
     site.check(unlabelled=unresolved(site))
@@ -166,7 +168,10 @@ def test_overlap_takes_ground_truth_then_the_majority_and_lists_ties(new_site, t
     assert status.unresolved == {"annotators are tied": [tied]}
     assert 0.8 < status.agreement < 1
     outcome = site.store.arrays("outcome")
-    assert outcome["names"][outcome["label"][1:3]].tolist() == [site.truth[outvoted], site.truth[overruled]]
+    assert outcome["names"][outcome["label"][1:3]].tolist() == [
+        site.truth[outvoted],
+        site.truth[overruled],
+    ]
     assert third.next_task() is None, "a machine annotation must finish its task"
     site.connect(site.url)
     assert site.step().unresolved == status.unresolved
@@ -179,7 +184,11 @@ def test_earlier_labels_teach_but_prove_nothing(new_site):
     region = {"from_name": "label", "to_name": "content", "type": "choices"}
     biased = sorted(range(200), key=labels.__getitem__)[:100]
     imported = [
-        {"data": task, "annotations": [{"result": [{**region, "value": {"choices": [label]}}]}] * (i in biased)}
+        {
+            "data": task,
+            "annotations": [{"result": [{**region, "value": {"choices": [label]}}]}]
+            * (i in biased),
+        }
         for i, (task, label) in enumerate(zip(tasks, labels, strict=True))
     ]
     site = new_site(tasks=imported, labels=labels, embeddings_field="vector", epsilon=0.1)
@@ -247,7 +256,13 @@ def test_a_class_that_is_added_needs_a_fresh_audit(new_site):
     site = new_site(choices_config("Text", "text", CLASSES[:2]), tasks, labels)
     first = site.finish()
     site.project.change_settings({"label_config": choices_config("Text", "text", CLASSES)})
-    site.add(*[part[:0] + [x for x, name in zip(part, blob_tasks(90, 1)[1], strict=True) if name == "owl"] for part in blob_tasks(90, 1)])
+    site.add(
+        *[
+            part[:0]
+            + [x for x, name in zip(part, blob_tasks(90, 1)[1], strict=True) if name == "owl"]
+            for part in blob_tasks(90, 1)
+        ]
+    )
     status = site.step()
     assert (status.human_labels, status.certificate) == (first.human_labels, None)
     site.finish()
@@ -260,10 +275,14 @@ def test_a_class_that_is_renamed_keeps_the_audit(site):
     rename = {"project": site.project.id, "old_label": ["owl"], "new_label": ["bird"]}
     site.studio.send("POST", "/api/labels/bulk", rename)
     site.studio.send("POST", f"{site.project.path}/summary/reset/")
-    site.project.change_settings({"label_config": choices_config("Text", "text", ["cat", "dog", "bird"])})
+    site.project.change_settings(
+        {"label_config": choices_config("Text", "text", ["cat", "dog", "bird"])}
+    )
     site.truth = {task: label.replace("owl", "bird") for task, label in site.truth.items()}
     tasks = site.tasks().values()
-    site.human_work = {a["id"]: a["result"] for t in tasks for a in t["annotations"] if a["id"] in site.human_work}
+    site.human_work = {
+        a["id"]: a["result"] for t in tasks for a in t["annotations"] if a["id"] in site.human_work
+    }
     status = site.step()
     assert (status.phase, status.human_labels) == ("finished", first.human_labels)
     site.check()
@@ -271,11 +290,16 @@ def test_a_class_that_is_renamed_keeps_the_audit(site):
 
 def test_settings_changed_behind_our_back_are_set_again(site):
     site.step()
-    site.studio.send("DELETE", f"{site.project.path}/model-versions/", {"model_version": "hlq-queue"})
+    site.studio.send(
+        "DELETE", f"{site.project.path}/model-versions/", {"model_version": "hlq-queue"}
+    )
     site.project.change_settings({"sampling": "Uniform sampling"})
     site.step()
     settings = site.project.settings()
-    assert (settings["sampling"], settings["model_version"]) == ("Uncertainty sampling", "hlq-queue")
+    assert (settings["sampling"], settings["model_version"]) == (
+        "Uncertainty sampling",
+        "hlq-queue",
+    )
     assert site.annotator().next_task()["id"] == site.queue()[0]
     site.finish()
     site.check()

@@ -16,7 +16,9 @@ SENTENCES = {
     "food": ["I would like to order a {} pizza", "A recipe for {} soup, please"],
     "weather": ["Will it rain in the {} valley", "The forecast is snow on a {} day"],
 }
-WORDS = "big small red green hot cold new old plain fancy northern southern quiet busy lovely".split()
+WORDS = (
+    "big small red green hot cold new old plain fancy northern southern quiet busy lovely".split()
+)
 
 
 def test_a_text_project_runs_from_import_to_native_export(new_site, personal_token, tmp_path):
@@ -30,16 +32,22 @@ def test_a_text_project_runs_from_import_to_native_export(new_site, personal_tok
     config = choices_config("Text", "text", SENTENCES)
     site = new_site(config, [{"text": text} for text, _ in pairs], [label for _, label in pairs])
     flags = ("--epsilon", 0.15, "--grace-seconds", 1)
-    with subprocess.Popen(**site.command("run", *flags, LABEL_STUDIO_API_KEY=personal_token)) as run:
+    with subprocess.Popen(
+        **site.command("run", *flags, LABEL_STUDIO_API_KEY=personal_token)
+    ) as run:
         site.annotator().work_until(lambda: run.poll() is not None, pause=0.1)
     assert run.returncode == 0
     site.check()
     assert len(site.human_work) < len(pairs) / 2
 
     native = httpx.get(
-        f"{site.url}{site.project.path}/export?exportType=CSV", headers=site.studio.auth_headers(), timeout=60
+        f"{site.url}{site.project.path}/export?exportType=CSV",
+        headers=site.studio.auth_headers(),
+        timeout=60,
     )
-    native_labels = {int(row["id"]): row["label"] for row in csv.DictReader(io.StringIO(native.text))}
+    native_labels = {
+        int(row["id"]): row["label"] for row in csv.DictReader(io.StringIO(native.text))
+    }
     site.hlq("export", "--output", tmp_path / "labels.jsonl")
     rows = [json.loads(line) for line in (tmp_path / "labels.jsonl").read_text().splitlines()]
     assert {row["task_id"]: row["label"] for row in rows} == native_labels
@@ -93,7 +101,9 @@ def test_predictions_wait_for_review_and_then_apply(new_site):
     assert site.machine_annotations() == {}
     prediction = site.studio.get("/api/predictions/", project=site.project.id)[0]
     accepted = [{**prediction["result"][0], "origin": "prediction"}]
-    site.annotator().submit(prediction["task"], None, result=accepted, parent_prediction=prediction["id"])
+    site.annotator().submit(
+        prediction["task"], None, result=accepted, parent_prediction=prediction["id"]
+    )
     site.hlq("apply")
     site.check()
     assert prediction["task"] not in site.machine_annotations()
@@ -115,7 +125,10 @@ def test_human_only_classes_get_no_machine_label(new_site):
     site = new_site(n=90, human_only="owl")
     site.finish()
     site.check()
-    assert {a["result"][0]["value"]["choices"][0] for a in site.machine_annotations().values()} == {"cat", "dog"}
+    assert {a["result"][0]["value"]["choices"][0] for a in site.machine_annotations().values()} == {
+        "cat",
+        "dog",
+    }
 
 
 def test_an_early_export_is_partial_and_holds_no_guess(site, tmp_path):
@@ -142,10 +155,14 @@ def test_exports_load_exactly_and_csv_cells_stay_text(new_site, tmp_path):
     for suffix, loader in {"csv": "csv", "jsonl": "json", "parquet": "parquet"}.items():
         path = tmp_path / f"labels.{suffix}"
         site.hlq("export", "--offline", "--output", path)
-        frame = getattr(pandas, f"read_{loader}")(path, **({"lines": True} if loader == "json" else {}))
+        frame = getattr(pandas, f"read_{loader}")(
+            path, **({"lines": True} if loader == "json" else {})
+        )
         loaded = getattr(datasets.Dataset, f"from_{loader}")(str(path), cache_dir=str(tmp_path))
         guard = "'" * (suffix == "csv")
-        assert list(frame["text"]) == list(loaded["text"]) == [guard + task["text"] for task in tasks]
+        assert (
+            list(frame["text"]) == list(loaded["text"]) == [guard + task["text"] for task in tasks]
+        )
         assert set(frame["label"]) == {guard + "=1+1", "plain"}
         assert set(frame["data.label"]) == {"theirs"} and set(frame["depth"]) == {-3}
         assert frame["confidence"].notna().equals(frame["source"] == "auto")

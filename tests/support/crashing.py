@@ -18,7 +18,9 @@ PROCESSES.set_forkserver_preload([__name__, "label_studio_sdk.client", "sklearn.
 
 def was_killed(site, job, point):
     """Points are counted before and after each request and each write to the state."""
-    process = PROCESSES.Process(target=_work, args=(site.login, site.folder, site.project.id, job, point))
+    process = PROCESSES.Process(
+        target=_work, args=(site.login, site.folder, site.project.id, job, point)
+    )
     process.start()
     process.join()
     assert process.exitcode in (0, -signal.SIGKILL)

@@ -45,11 +45,13 @@ def serving(respond):
         server.shutdown()
 
 
-_CLIENT = httpx.Client(timeout=120)
+_CLIENT = httpx.Client(timeout=120, headers={"Connection": "close"})
 
 
 def forward(request, url):
     headers = {k: v for k, v in request.headers.items() if k in ("authorization", "content-type")}
-    reply = _CLIENT.request(request.method, url + request.path, headers=headers, content=request.body)
+    reply = _CLIENT.request(
+        request.method, url + request.path, headers=headers, content=request.body
+    )
     _CLIENT.cookies.clear()
     return reply.status_code, {"Content-Type": reply.headers.get("content-type", "")}, reply.content

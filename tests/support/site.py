@@ -2,19 +2,15 @@
 
 import json
 import os
-import secrets
 import subprocess
 import sys
 from collections import Counter
-
-import httpx
 
 from hlq_ls_plugin.campaign.campaign import Campaign
 from hlq_ls_plugin.campaign.status import ENDED
 from hlq_ls_plugin.campaign.store import StateDir
 from hlq_ls_plugin.demo.annotator import SimulatedAnnotator
 from hlq_ls_plugin.demo.projects import choices_config, create_project, import_tasks
-from hlq_ls_plugin.demo.servers import Login
 from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tasks import MARKER, QUEUE_VERSION
@@ -29,20 +25,6 @@ def blob_tasks(n, seed=0, names=CLASSES):
     X, y = blobs(n, len(names), seed=seed)
     tasks = [{"text": f"item {seed}-{i}", "vector": x.round(3).tolist()} for i, x in enumerate(X)]
     return tasks, [names[label] for label in y]
-
-
-def signed_in(login, page="login"):
-    session = httpx.Client(base_url=login.url, timeout=60)
-    session.get(f"/user/{page}/")
-    form = {"email": login.email, "password": login.password}
-    session.post(f"/user/{page}/", data={**form, "csrfmiddlewaretoken": session.cookies["csrftoken"]})
-    return session
-
-
-def sign_up(url):
-    login = Login(url, email=f"simulated-{secrets.token_hex(4)}@example.com")
-    token = signed_in(login, "signup").get("/api/current-user/token").json()["token"]
-    return Login(url, login.email, login.password, token)
 
 
 def is_machine(annotation):
@@ -62,7 +44,9 @@ class RecordingAnnotator(SimulatedAnnotator):
 
     def edit(self, annotation, label):
         result = [{**annotation["result"][0], **self.control.region(label)}]
-        self.project.studio.send("PATCH", f"/api/annotations/{annotation['id']}/", {"result": result})
+        self.project.studio.send(
+            "PATCH", f"/api/annotations/{annotation['id']}/", {"result": result}
+        )
         self._site.human_work[annotation["id"]] = result
 
     def draft(self, task_id, annotation_id=None, **fields):
@@ -75,7 +59,9 @@ class Site:
     def __init__(self, login, folder, config, tasks, labels, settings, options):
         self.login, self.folder, self.options = login, folder, options
         self.studio = Studio(login.url, login.token)
-        self.project, self.ids = create_project(self.studio, "Test project", config, tasks, **settings)
+        self.project, self.ids = create_project(
+            self.studio, "Test project", config, tasks, **settings
+        )
         self.truth = dict(zip(self.ids, labels, strict=True))
         self.human_work = {}
         self.connect(login.url)
@@ -121,17 +107,23 @@ class Site:
 
     def tasks(self):
         """Label Studio's own JSON export, by task id."""
-        exported = self.studio.get(f"{self.project.path}/export", exportType="JSON", download_all_tasks=True)
+        exported = self.studio.get(
+            f"{self.project.path}/export", exportType="JSON", download_all_tasks=True
+        )
         return {task["id"]: task for task in exported}
 
     def machine_annotations(self):
-        return {t["id"]: a for t in self.tasks().values() for a in t["annotations"] if is_machine(a)}
+        return {
+            t["id"]: a for t in self.tasks().values() for a in t["annotations"] if is_machine(a)
+        }
 
     def queue(self):
         """The unanswered tasks that have a queue prediction, lowest score first."""
         tasks = self.tasks()
         predictions = self.studio.get("/api/predictions/", project=self.project.id)
-        queued = sorted((p["score"], p["task"]) for p in predictions if p["model_version"] == QUEUE_VERSION)
+        queued = sorted(
+            (p["score"], p["task"]) for p in predictions if p["model_version"] == QUEUE_VERSION
+        )
         return [task for _, task in queued if not tasks[task]["annotations"]]
 
     def drawn(self):
@@ -139,7 +131,10 @@ class Site:
         return state["task_ids"][state["draw_row"]].tolist() if state else []
 
     def tabs(self):
-        return [view["data"]["title"] for view in self.studio.get("/api/dm/views/", project=self.project.id)]
+        return [
+            view["data"]["title"]
+            for view in self.studio.get("/api/dm/views/", project=self.project.id)
+        ]
 
     def command(self, *arguments, **variables):
         environment = {
@@ -150,10 +145,16 @@ class Site:
             "HLQ_PROJECT": str(self.project.id),
             **variables,
         }
-        return {"args": [sys.executable, "-m", "hlq_ls_plugin", *map(str, arguments)], "env": environment, "text": True}
+        return {
+            "args": [sys.executable, "-m", "hlq_ls_plugin", *map(str, arguments)],
+            "env": environment,
+            "text": True,
+        }
 
     def hlq(self, *arguments, exit_code=0, **variables):
-        done = subprocess.run(**self.command(*arguments, **variables), capture_output=True, timeout=300)
+        done = subprocess.run(
+            **self.command(*arguments, **variables), capture_output=True, timeout=300
+        )
         output = done.stdout + done.stderr
         assert done.returncode == exit_code, output
         assert "Traceback" not in output and self.login.token not in output

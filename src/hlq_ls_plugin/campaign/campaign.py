@@ -1,12 +1,14 @@
 """One turn of the loop: read what changed, tell the labeler, top up the queue, write back."""
 
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from hlq_ls_plugin.campaign import writeback
+from hlq_ls_plugin.campaign.mirror import Mirror
 from hlq_ls_plugin.campaign.publish import Publisher, Turn
-from hlq_ls_plugin.campaign.queue import empty_queue
+from hlq_ls_plugin.campaign.queue import dequeue
 from hlq_ls_plugin.campaign.roster import Roster
 from hlq_ls_plugin.campaign.standing import Standing
 from hlq_ls_plugin.campaign.status import ENDED, Status, amend_status
@@ -86,7 +88,9 @@ class Campaign:
 
     def _enrol(self, standing: Standing) -> Roster | None:
         if standing.mirror.tasks and not self._store.note("classes"):
-            amend_status(self._store, self._project.id, phase="preparing", tasks=len(standing.verdicts))
+            amend_status(
+                self._store, self._project.id, phase="preparing", tasks=len(standing.verdicts)
+            )
         return standing.enrol()
 
     def _decide(self, standing: Standing, roster: Roster) -> Turn:
@@ -110,9 +114,7 @@ class Campaign:
             return self._write(turn, takeover)
         self._written_at = None
         if turn.spent:
-            takeover.hold({})
-            empty_queue(mirror)
-            self._show_tabs([])
+            self._hand_back(takeover, mirror, {})
             return "budget"
         standing.queue.fill(turn.questions, turn.spare)
         self._serve(standing, takeover)
@@ -124,35 +126,47 @@ class Campaign:
             self._show_tabs([QUEUE_TAB])
 
     def _write(self, turn: Turn, takeover: Takeover) -> str:
-        standing, mirror, control = turn.standing, turn.standing.mirror, turn.standing.form.control
+        standing, mirror = turn.standing, turn.standing.mirror
         annotate = standing.options.writes_annotations(standing.form)
         lowered = NO_OVERLAP if annotate and takeover.own("maximum_annotations") > 1 else {}
-        since_written = time.monotonic() - (self._written_at or time.monotonic())
-        lingering = bool(standing.queue.annotators) and since_written < standing.options.grace_seconds
-        # Queued tasks go last, so that annotators keep getting tasks that we know about.
-        first_pass = lingering and self._written_at is None
-        held = set(standing.queue.scores() if first_pass else standing.queue.in_hand() if lingering else ())
-        labels = {task: label for task, label in turn.machine.items() if task not in held}
-        if first_pass:
+        if self._written_at is None:
             self._publisher.publish(turn, "writing")
-        writeback.write_predictions(mirror, labels, control)
-        writeback.withdraw_all_but(mirror, turn.machine)
+        held = self._held_back(standing)
+        labels = {task: label for task, label in turn.machine.items() if task not in (held or ())}
+        dequeue(mirror, labels)
+        writeback.write_predictions(mirror, labels, standing.form.control)
+        writeback.withdraw_all_but(mirror, turn.machine)  # a doubled prediction would convert twice
         if annotate:
-            if lowered:
-                takeover.hold({**{k: takeover.settings[k] for k in takeover.originals}, **lowered})
+            takeover.change(lowered)
             writeback.write_annotations(mirror, labels)
-            writeback.withdraw_all_but(mirror, turn.machine)
+            writeback.withdraw_all_but(mirror, turn.machine)  # wherever a person raced us
         self._written_at = self._written_at or time.monotonic()
-        if lingering:
+        if held is not None:
             return "writing"
-        # The review tab sorts, and the form pre-fills, by the project's model version.
-        own_version = takeover.own("model_version")
-        has_own_model = own_version and own_version != self._store.note("backend_title")
-        shown = bool(self._project.prediction_counts().get(LABELS_VERSION))
-        takeover.hold(lowered | ({"model_version": LABELS_VERSION} if shown and not has_own_model else {}))
-        empty_queue(mirror)
-        self._show_tabs([REVIEW_TAB] * shown)
+        self._hand_back(takeover, mirror, lowered)
         return "finished" if annotate or not turn.machine else "review"
+
+    def _held_back(self, standing: Standing) -> Collection[int] | None:
+        """The tasks left to annotators for a moment longer, or None once that moment is over."""
+        waited = time.monotonic() - self._written_at if self._written_at else 0
+        if not standing.queue.annotators or waited >= standing.options.grace_seconds:
+            return None
+        # During the long first write the whole queue stays, so we know what annotators are given.
+        return standing.queue.in_hand() if self._written_at else standing.queue.scores()
+
+    def _hand_back(self, takeover: Takeover, mirror: Mirror, still_changed: dict[str, Any]) -> None:
+        has_labels = bool(self._project.prediction_counts().get(LABELS_VERSION))
+        has_own_model = takeover.own("model_version") not in (
+            "",
+            None,
+            self._store.note("backend_title"),
+        )
+        if has_labels and not has_own_model:
+            # The review tab sorts, and the form pre-fills, by the project's model version.
+            still_changed = still_changed | {"model_version": LABELS_VERSION}
+        takeover.hold(still_changed)
+        dequeue(mirror, mirror.tasks)
+        self._show_tabs([REVIEW_TAB] * has_labels)
 
     def _show_tabs(self, titles: list[str]) -> None:
         if titles != self._tabs:

@@ -93,7 +93,9 @@ def _embed_a_few(project: Project, form: Form, options: Options, cache_dir: Path
     named = [f"Task {list(data)[index]}: {problem}." for index, problem in problems.items()]
     if len(problems) == len(data):
         raise HlqError(f"{named[0]} Check that it opens in Label Studio.")
-    return " ".join([f"Embedded {len(data) - len(problems)} of the first {len(data)} tasks.", *named])
+    return " ".join(
+        [f"Embedded {len(data) - len(problems)} of the first {len(data)} tasks.", *named]
+    )
 
 
 def _connection(project: Project) -> str:

@@ -70,7 +70,9 @@ def _rows(store: Store, outcome: Outcome) -> Rows:
     fields = dict.fromkeys(field for task in data.values() for field in task)
     for field in fields:
         column_of[field] = field
-        while column_of[field] in COLUMNS or (column_of[field] != field and column_of[field] in fields):
+        while column_of[field] in COLUMNS or (
+            column_of[field] != field and column_of[field] in fields
+        ):
             column_of[field] = f"data.{column_of[field]}"
     columns = (outcome.task_id, outcome.label, outcome.source, outcome.confidence, outcome.cluster)
     return [
@@ -82,7 +84,9 @@ def _rows(store: Store, outcome: Outcome) -> Rows:
             "cluster": cluster if cluster > 0 else None,
             **{column: data[task].get(field) for field, column in column_of.items()},
         }
-        for task, label, source, confidence, cluster in zip(*(c.tolist() for c in columns), strict=True)
+        for task, label, source, confidence, cluster in zip(
+            *(c.tolist() for c in columns), strict=True
+        )
         if task in data
     ]
 
@@ -115,7 +119,9 @@ def _parquet(rows: Rows, path: Path) -> None:
         try:
             return pyarrow.array(values)
         except (pyarrow.ArrowException, OverflowError, UnicodeError):
-            return pyarrow.array([None if v is None else json.dumps(v) for v in values])  # mixed types
+            return pyarrow.array(
+                [None if v is None else json.dumps(v) for v in values]
+            )  # mixed types
 
     names = rows[0] if rows else COLUMNS
     parquet.write_table(pyarrow.table({n: column([row[n] for row in rows]) for n in names}), path)

@@ -59,7 +59,9 @@ class Findings:
         suspects = estimates.out_of_place(self._tree, answers)[:MAX_SUSPECTS]
         return {
             "audit": {"draws": int(settled.sum()), "wrong": int(wrong.sum())},
-            "precision": {name: precision(draws.guess == code) for code, name in enumerate(labeler.classes)},
+            "precision": {
+                name: precision(draws.guess == code) for code, name in enumerate(labeler.classes)
+            },
             "costs": [
                 (epsilon, labeler.forecast(epsilon))
                 for epsilon in sorted({*EPSILONS, labeler.job.promise.epsilon})
@@ -97,7 +99,9 @@ class Findings:
     def _central(self, cluster: Node) -> Ints:
         rows = self._tree.rows(cluster)[:: cluster.size // 500 + 1]
         rows = rows[self.roster.task_ids[rows] != GONE]
-        return rows[np.argsort(-closeness(cluster.centre[None], self._tree.points[rows])[0])[:EXAMPLES]]
+        return rows[
+            np.argsort(-closeness(cluster.centre[None], self._tree.points[rows])[0])[:EXAMPLES]
+        ]
 
     def _example(self, row: int) -> dict[str, Any]:
         task = int(self.roster.task_ids[row])

@@ -93,7 +93,9 @@ class Mirror:
                 with self.writing(batch):
                     remove(self.project, found(batch))
                 if left := found(batch):
-                    raise Unavailable(f"Label Studio did not remove our work on task {left[0][0].id}.")
+                    raise Unavailable(
+                        f"Label Studio did not remove our work on task {left[0][0].id}."
+                    )
                 advance(len(batch))
 
     def _read_changes(self, stamps: dict[int, str]) -> None:
@@ -111,7 +113,9 @@ class Mirror:
 
     def _keep(self, raw: dict[str, Any]) -> None:
         task = parse_task(raw, self._form.control if self._form else None)
-        seen = [field_in(raw["data"], shown.field) for shown in self._form.shown] if self._form else []
+        seen = (
+            [field_in(raw["data"], shown.field) for shown in self._form.shown] if self._form else []
+        )
         self.tasks[task.id] = task
         self.digests[task.id] = zlib.crc32(json.dumps(seen, sort_keys=True).encode())
         self._changed.add(task.id)

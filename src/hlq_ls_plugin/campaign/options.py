@@ -56,7 +56,9 @@ class Options:
     @property
     def method(self) -> dict[str, Any]:
         """The arguments that these options give to `Labeler`."""
-        return {name: getattr(self, name) for name in ("epsilon", "delta", "strategy", "tree", "seed")}
+        return {
+            name: getattr(self, name) for name in ("epsilon", "delta", "strategy", "tree", "seed")
+        }
 
     def writes_annotations(self, form: "Form") -> bool:
         """An annotation would mark a task as finished while its other controls are empty."""

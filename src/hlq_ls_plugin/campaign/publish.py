@@ -60,7 +60,9 @@ class Publisher:
         tasks, verdicts = standing.mirror.tasks, standing.verdicts
         human_labels = sum(verdict.state == "labelled" for verdict in verdicts.values())
         unresolved = [(t, v.reason) for t, v in verdicts.items() if v.state == "unresolved"]
-        unresolved += [(task, "someone has a draft") for task in turn.machine if _drafted(turn, task)]
+        unresolved += [
+            (task, "someone has a draft") for task in turn.machine if _drafted(turn, task)
+        ]
         certificate = turn.result.certificate
         agreement = people.agreement(tasks.values())
         outside = human_labels - int(turn.result.by_human.sum())
@@ -77,7 +79,8 @@ class Publisher:
             epsilon=options.epsilon,
             delta=options.delta,
             promise=str(certificate or ""),
-            certificate=certificate and {k: v for k, v in vars(certificate).items() if k != "evidence"},
+            certificate=certificate
+            and {k: v for k, v in vars(certificate).items() if k != "evidence"},
             waiting_for=turn.questions if phase == "waiting" else [],
             unresolved=by_reason(unresolved),
             not_embedded=by_reason(turn.roster.problems.items()),
@@ -110,7 +113,9 @@ def _outcome(turn: Turn, findings: Findings) -> Outcome:
     return Outcome(
         task_id=np.array(ids, np.int64),
         label=np.array([code[labels[task]] if task in labels else -1 for task in ids], np.int32),
-        source=np.array([HUMAN if t in human else AUTO if t in machine else NONE for t in ids], np.int8),
+        source=np.array(
+            [HUMAN if t in human else AUTO if t in machine else NONE for t in ids], np.int8
+        ),
         confidence=np.array([machine[t].confidence if t in machine else np.nan for t in ids]),
         names=names,
         **findings.places(ids),

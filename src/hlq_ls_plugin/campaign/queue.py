@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from hlq_ls_plugin.campaign.mirror import Mirror
 from hlq_ls_plugin.studio import writes
-from hlq_ls_plugin.studio.tasks import QUEUE_VERSION, Prediction, Task
+from hlq_ls_plugin.studio.tasks import QUEUE_VERSION, Task
 
 SPARE_SCORE = 0.5  # spare tasks wait above this score, and are served only if questions run out
 SCORE_STEP = 1e-7
@@ -88,11 +88,10 @@ class Queue:
         kept = set(spares) & set(useful) - set(new)
         leaving = {*new, *spares} - kept
         taken = {*new, *kept}
-        joining = [task for task in useful if task not in taken][: max(wanted_spares - len(kept), 0)]
-        self._mirror.sweep(
-            lambda task: task.predictions_of(QUEUE_VERSION) if task.id in leaving else [],
-            writes.remove_predictions,
-        )
+        joining = [task for task in useful if task not in taken][
+            : max(wanted_spares - len(kept), 0)
+        ]
+        dequeue(self._mirror, leaving)
         self._append({0.0: new, SPARE_SCORE: joining})
 
     def _append(self, by_lowest_score: dict[float, list[int]]) -> None:
@@ -109,13 +108,14 @@ class Queue:
                 writes.add_predictions(self._mirror.project, QUEUE_VERSION, predictions)
 
 
-def empty_queue(mirror: Mirror) -> None:
-    mirror.sweep(_queue_predictions, writes.remove_predictions)
-
-
-def _queue_predictions(task: Task) -> list[Prediction]:
-    return task.predictions_of(QUEUE_VERSION)
+def dequeue(mirror: Mirror, ids: Collection[int]) -> None:
+    mirror.sweep(
+        lambda task: task.predictions_of(QUEUE_VERSION) if task.id in ids else [],
+        writes.remove_predictions,
+    )
 
 
 def _score(task: Task) -> float | None:
-    return min((prediction.score or 0 for prediction in _queue_predictions(task)), default=None)
+    return min(
+        (prediction.score or 0 for prediction in task.predictions_of(QUEUE_VERSION)), default=None
+    )

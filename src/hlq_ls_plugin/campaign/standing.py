@@ -66,7 +66,9 @@ class Standing:
 
         def judge(task: Task) -> Verdict:
             # With the overlap lowered by us, a correction of a machine label is one vote.
-            needed = 1 if lowered and task.id not in self._overdue else min(task.overlap, own_overlap)
+            needed = (
+                1 if lowered and task.id not in self._overdue else min(task.overlap, own_overlap)
+            )
             verdict = people.verdict(task, needed, skips_needed)
             return OVERDUE if verdict.is_open and task.id in self._overdue else verdict
 
@@ -94,7 +96,9 @@ class Standing:
                 self.roster.tell(self.verdicts)
         return self.roster
 
-    def share_out(self, roster: Roster, result: Result) -> tuple[dict[int, MachineLabel], list[int]]:
+    def share_out(
+        self, roster: Roster, result: Result
+    ) -> tuple[dict[int, MachineLabel], list[int]]:
         """The machine labels that may be used, and the open tasks that only people may label."""
         rows = np.flatnonzero(result.by_machine)
         ids, labels = roster.ids_of(rows), result.labels[rows].tolist()
@@ -118,7 +122,11 @@ class Standing:
 
     def _members(self) -> dict[int, int]:
         digests = self.mirror.digests
-        return {t: digests[t] for t, v in self.verdicts.items() if v.state != "other model" and t in digests}
+        return {
+            t: digests[t]
+            for t, v in self.verdicts.items()
+            if v.state != "other model" and t in digests
+        }
 
 
 def by_reason(pairs: Iterable[tuple[int, str]]) -> dict[str, list[int]]:

@@ -23,23 +23,27 @@ class Takeover:
 
     def own(self, name: str) -> Any:
         """The team's value for a setting, whatever we have put in its place."""
-        return self.originals.get(name, self.settings[name]) 
+        return self.originals.get(name, self.settings[name])
+
+    def change(self, wanted: dict[str, Any]) -> None:
+        if changes := {
+            name: value for name, value in wanted.items() if self.settings[name] != value
+        }:
+            self._store.save(
+                original_settings={name: self.own(name) for name in [*self.originals, *changes]}
+            )
+            self._send(changes)
 
     def hold(self, wanted: dict[str, Any]) -> None:
         """Make `wanted` our only changes to the project."""
-        originals = self.originals
-        differing = {name for name in wanted if self.settings[name] != wanted[name]}
-        originals = {name: self.settings[name] for name in differing} | originals
-        changes = {name: wanted[name] for name in differing} | {
-            name: self._restorable(name, value)
-            for name, value in originals.items()
-            if name not in wanted and self._is_ours(name)
-        }
-        self._store.save(original_settings=originals)
-        if changes:
-            self._project.change_settings(changes)
-            self.settings |= changes
-        self._store.save(original_settings={k: v for k, v in originals.items() if k in wanted})
+        self.change(wanted)
+        if due := {name: value for name, value in self.originals.items() if name not in wanted}:
+            self._send(
+                {name: self._restorable(name, due[name]) for name in due if self._is_ours(name)}
+            )
+            self._store.save(
+                original_settings={k: v for k, v in self.originals.items() if k in wanted}
+            )
 
     def release(self) -> None:
         """Give everything back. If the record is lost, Label Studio's defaults stand in."""
@@ -47,6 +51,10 @@ class Takeover:
             serving = self.settings["model_version"] == QUEUE_VERSION
             self._store.save(original_settings=FACTORY if serving else {"model_version": ""})
         self.hold({})
+
+    def _send(self, changes: dict[str, Any]) -> None:
+        self._project.change_settings(changes)
+        self.settings |= changes
 
     def _is_ours(self, name: str) -> bool:
         """A value that someone has changed since is theirs to keep."""
@@ -56,4 +64,4 @@ class Takeover:
         if name != "model_version":
             return value
         # The server refuses a version that no prediction or backend has any more.
-        return value if value and value in self._project.known_versions() else ""
+        return value if value and value in self._project.prediction_counts() else ""

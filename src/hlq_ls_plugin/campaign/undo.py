@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hlq_ls_plugin.campaign.mirror import Mirror
-from hlq_ls_plugin.campaign.queue import empty_queue
+from hlq_ls_plugin.campaign.queue import dequeue
 from hlq_ls_plugin.campaign.store import Store
 from hlq_ls_plugin.campaign.takeover import Takeover
 from hlq_ls_plugin.campaign.writeback import withdraw_all_but
@@ -31,7 +31,7 @@ def undo(project: Project, store: Store) -> Undone:
         before = len(_machine_annotated(mirror))
         withdraw_all_but(mirror, {})
         Takeover(project, store, project.settings()).release()
-        empty_queue(mirror)
+        dequeue(mirror, mirror.tasks)
         show_tabs(project, [])
         store.clear(halt="undone", undone_at=project.studio.clock.isoformat())
     left = _machine_annotated(mirror)

@@ -73,7 +73,9 @@ class Vectoriser:
             "Give your own vectors with --embeddings-field or --embeddings-file."
         )
 
-    def _embed_files(self, ids: Sequence[int], data: Data, field: Shown, encoder: Encoder) -> Embedded:
+    def _embed_files(
+        self, ids: Sequence[int], data: Data, field: Shown, encoder: Encoder
+    ) -> Embedded:
         values = [str(field_in(task, field.field) or "").strip() for task in data(ids)]
 
         def download(index: int) -> bytes:

@@ -41,7 +41,9 @@ def withdraw_all_but(mirror: Mirror, certified: Mapping[int, MachineLabel]) -> N
 
 
 def write_predictions(mirror: Mirror, labels: Mapping[int, MachineLabel], control: Control) -> None:
-    ids = [task.id for task in _unlabelled(mirror, labels) if not task.predictions_of(LABELS_VERSION)]
+    ids = [
+        task.id for task in _unlabelled(mirror, labels) if not task.predictions_of(LABELS_VERSION)
+    ]
     predictions = [
         {
             "task": task,
@@ -63,7 +65,9 @@ def write_annotations(mirror: Mirror, labels: Mapping[int, MachineLabel]) -> Non
     with mirror.writing(ids):
         writes.convert_predictions(mirror.project, ids)
     if missing := _unlabelled(mirror, labels):
-        raise Unavailable(f"Label Studio left {len(missing):,} of {len(ids):,} annotations unwritten.")
+        raise Unavailable(
+            f"Label Studio left {len(missing):,} of {len(ids):,} annotations unwritten."
+        )
 
 
 def _unlabelled(mirror: Mirror, labels: Mapping[int, MachineLabel]) -> list[Task]:

@@ -15,11 +15,17 @@ def pause(project: flags.ProjectId, url: flags.Url = "", state_dir: flags.StateR
     say("Paused. Annotators get the tasks already queued, and after those, random ones.")
 
 
-def resume(project: flags.ProjectId, url: flags.Url = "", state_dir: flags.StateRoot = None) -> None:
+def resume(
+    project: flags.ProjectId, url: flags.Url = "", state_dir: flags.StateRoot = None
+) -> None:
     """Carry on after a pause."""
     with flags.state_of(url, state_dir).existing(project) as store:
         store.save(halt=None)
-        say("Resumed." if store.is_busy() else "Resumed. Start `hlq run` or `hlq serve` to carry on.")
+        say(
+            "Resumed."
+            if store.is_busy()
+            else "Resumed. Start `hlq run` or `hlq serve` to carry on."
+        )
 
 
 def undo(
@@ -37,7 +43,9 @@ def undo(
     target = flags.project_at(url, project)
     title = target.settings()["title"]
     if not yes:
-        typer.confirm(f"Remove hlq's machine labels, predictions and tabs from {title!r}?", abort=True)
+        typer.confirm(
+            f"Remove hlq's machine labels, predictions and tabs from {title!r}?", abort=True
+        )
     with flags.state_of(url, state_dir).open(project) as store:
         undone = take_back(target, store)
     say(f"Removed {undone.removed:,} machine annotations, and restored the project's settings.")

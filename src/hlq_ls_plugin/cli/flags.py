@@ -32,7 +32,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def with_options(*names: str) -> Callable[[Command], Command]:
     """Add a flag for each of the named `Options`, or all. Those given arrive as `**chosen`."""
-    options = {option.name: option for option in fields(Options) if option.name in names or not names}
+    options = {
+        option.name: option for option in fields(Options) if option.name in names or not names
+    }
     added = [
         inspect.Parameter(
             name,
@@ -41,7 +43,8 @@ def with_options(*names: str) -> Callable[[Command], Command]:
             default=typer.Option(
                 None,
                 envvar=f"HLQ_{name.upper()}",
-                help=option.metadata["help"] + (f" Default: {option.default}." if option.default else ""),
+                help=option.metadata["help"]
+                + (f" Default: {option.default}." if option.default else ""),
             ),
         )
         for name, option in options.items()

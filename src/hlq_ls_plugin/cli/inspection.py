@@ -16,18 +16,25 @@ from hlq_ls_plugin.errors import HlqError
 if TYPE_CHECKING:
     from hlq_ls_plugin.campaign.store import StateDir, Store
 
-Offline = Annotated[bool, typer.Option("--offline", help="Use the stored state, without the server.")]
+Offline = Annotated[
+    bool, typer.Option("--offline", help="Use the stored state, without the server.")
+]
 
 
 @flags.with_options()
 def doctor(
-    project: flags.AnyProjectId = None, url: flags.Url = "", state_dir: flags.StateRoot = None, **chosen: Any
+    project: flags.AnyProjectId = None,
+    url: flags.Url = "",
+    state_dir: flags.StateRoot = None,
+    **chosen: Any,
 ) -> None:
     """Check the set-up, and name the fix for what is wrong."""
     from hlq_ls_plugin.campaign.doctor import examine
 
     state = flags.state_of(url, state_dir)
-    for check in examine(url, flags.api_key(), project, state.options(project, **chosen), state.root):
+    for check in examine(
+        url, flags.api_key(), project, state.options(project, **chosen), state.root
+    ):
         say(f"{'ok    ' if check.passed else 'FAILED'} {check.name}: {check.detail}")
         if not check.passed:
             raise typer.Exit(1)
@@ -50,7 +57,10 @@ def status(
         with state.existing(project_id) as store:
             statuses.append(load_status(store, project_id))
     if as_json:
-        records = [{**asdict(s), "labels_to_go": s.labels_to_go, "hours_saved": s.hours_saved} for s in statuses]
+        records = [
+            {**asdict(s), "labels_to_go": s.labels_to_go, "hours_saved": s.hours_saved}
+            for s in statuses
+        ]
         typer.echo(json.dumps(records[0] if project else records))
     elif statuses:
         say(*(line for found in statuses for line in description(found)))
@@ -94,7 +104,9 @@ def export(
         done = exports.export(store, load_status(store, project), output)
     say(f"Wrote {done.tasks:,} tasks to {output}, and {done.certificate_path.name} beside it.")
     if done.is_partial:
-        say(f"This export is partial: the run is not finished, and {done.unlabelled:,} tasks have no label.")
+        say(
+            f"This export is partial: the run is not finished, and {done.unlabelled:,} tasks have no label."
+        )
     elif done.unlabelled:
         say(f"{done.unlabelled:,} tasks have no label. `hlq status` lists the unresolved ones.")
 
@@ -109,7 +121,9 @@ def _up_to_date(state: "StateDir", project_id: int, offline: bool) -> Iterator["
         if not offline and store.note("classes") and not store.is_busy():
             with store.exclusive():
                 try:
-                    Campaign(flags.project_at(state.server_url, project_id), store, state.root).observe()
+                    Campaign(
+                        flags.project_at(state.server_url, project_id), store, state.root
+                    ).observe()
                 except Unavailable as error:
                     raise HlqError(f"{error} --offline uses the stored state instead.") from None
         yield store

@@ -22,7 +22,9 @@ COMPARABLE = ("text_model", "tree", "strategy")
 
 @flags.with_options("epsilon", "delta", "seed", "embeddings_url", *COMPARABLE)
 def simulate(
-    file: Annotated[Path, typer.Argument(help="An npz with X and y, or a CSV of texts and labels.")],
+    file: Annotated[
+        Path, typer.Argument(help="An npz with X and y, or a CSV of texts and labels.")
+    ],
     text_column: Annotated[str, typer.Option(help="The CSV's column of texts.")] = "text",
     label_column: Annotated[str, typer.Option(help="The CSV's column of labels.")] = "label",
     diagnose: Annotated[bool, typer.Option("--diagnose", help="Add the papers' measures.")] = False,
@@ -51,11 +53,22 @@ def simulate(
             vectors = embed(data.texts, encoder, Cache(flags.state_root(state_dir))).vectors
         score, labeler = run.simulate(vectors, data.labels, texts=data.texts, **method)
         job = labeler.job
-        diagnosis = diagnostics.diagnose(job.tree, data.labels, job.promise, job.seed) if diagnose else None
+        diagnosis = (
+            diagnostics.diagnose(job.tree, data.labels, job.promise, job.seed) if diagnose else None
+        )
         model = options.text_model if data.texts else None
-        records.append({**method, "text_model": model, **asdict(score), "diagnosis": diagnosis and asdict(diagnosis)})
+        records.append(
+            {
+                **method,
+                "text_model": model,
+                **asdict(score),
+                "diagnosis": diagnosis and asdict(diagnosis),
+            }
+        )
         if not as_json:
-            heading = f"Strategy {options.strategy}, tree {options.tree}" + (f", model {model}" if model else "")
+            heading = f"Strategy {options.strategy}, tree {options.tree}" + (
+                f", model {model}" if model else ""
+            )
             say(f"{heading}: {score.tasks:,} tasks in {len(labeler.classes):,} classes")
             say(*(f"  {line}" for line in _lines(score, options, diagnosis)))
     if as_json:

@@ -22,7 +22,9 @@ REPORT_SECONDS = 10
 @flags.with_options()
 def run(
     project: flags.AnyProjectId = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and stop.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would change, and stop.")
+    ] = False,
     url: flags.Url = "",
     state_dir: flags.StateRoot = None,
     **chosen: Any,
@@ -58,7 +60,9 @@ def apply(project: flags.ProjectId, url: flags.Url = "", state_dir: flags.StateR
         if not store.note("certificate"):
             raise InputError("There are no certified labels to apply yet. See `hlq status`.")
         if controls := parse_form(store.note("config"), store.options().control).also_needed:
-            raise InputError(f"These tasks also need {', '.join(controls)}, so people must finish them.")
+            raise InputError(
+                f"These tasks also need {', '.join(controls)}, so people must finish them."
+            )
         store.change_options(write="annotations")
         if store.is_busy():
             return say("The running hlq process will now write the annotations.")
@@ -67,14 +71,20 @@ def apply(project: flags.ProjectId, url: flags.Url = "", state_dir: flags.StateR
 
 @flags.with_options()
 def serve(
-    host: Annotated[str, typer.Option(envvar="HLQ_HOST", help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(envvar="HLQ_PORT", min=1, max=65535, help="The port.")] = 9090,
+    host: Annotated[
+        str, typer.Option(envvar="HLQ_HOST", help="The address to listen on.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(envvar="HLQ_PORT", min=1, max=65535, help="The port.")
+    ] = 9090,
     password: Annotated[
         str | None, typer.Option(envvar="HLQ_PASSWORD", help="Required unless on loopback.")
     ] = None,
     allow: Annotated[
         list[str] | None,
-        typer.Option(envvar="HLQ_ALLOW", help="A model, file or address that extra params may name."),
+        typer.Option(
+            envvar="HLQ_ALLOW", help="A model, file or address that extra params may name."
+        ),
     ] = None,
     url: flags.Url = "",
     state_dir: flags.StateRoot = None,
@@ -95,7 +105,9 @@ def serve(
     if not password and not is_loopback(host):
         raise InputError(f"Listening on {host} needs a password. Set HLQ_PASSWORD.")
     if password and not password.isascii():
-        raise InputError("The password must be ASCII: browsers and servers encode the rest differently.")
+        raise InputError(
+            "The password must be ASCII: browsers and servers encode the rest differently."
+        )
     Options(**chosen)
     state, key = flags.state_of(url, state_dir), checked_key(flags.api_key())
     app = create_app(ServeSettings(state, key, password or None, chosen, allow or []))
@@ -134,7 +146,11 @@ def _follow(statuses: Iterable["Status"]) -> None:
         headline = status.error or status.summary
         if headline != last:
             say(last := headline)
-        if status.tasks and counts(status) != last_counts and time.monotonic() - counted_at > REPORT_SECONDS:
+        if (
+            status.tasks
+            and counts(status) != last_counts
+            and time.monotonic() - counted_at > REPORT_SECONDS
+        ):
             say(last_counts := counts(status))
             counted_at = time.monotonic()
         # A notice's figures move with every answer, and its first words do not.

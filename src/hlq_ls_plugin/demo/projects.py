@@ -29,7 +29,9 @@ def choices_config(tag: str, field: str, classes: Iterable[str], **attributes: s
 def create_project(
     studio: Studio, title: str, config: str, tasks: Sequence[dict[str, Any]], **settings: Any
 ) -> tuple[Project, list[int]]:
-    created = studio.send("POST", "/api/projects/", {"title": title, "label_config": config, **settings})
+    created = studio.send(
+        "POST", "/api/projects/", {"title": title, "label_config": config, **settings}
+    )
     project = Project(studio, created["id"])
     return project, import_tasks(project, tasks)
 
@@ -55,7 +57,10 @@ def digits_project(studio: Studio) -> tuple[Project, dict[int, str]]:
 
     digits = load_digits()
     tasks = [
-        {"image": png_uri(np.kron(255 - 15 * image, np.ones((24, 24)))), "pixels": image.ravel().tolist()}
+        {
+            "image": png_uri(np.kron(255 - 15 * image, np.ones((24, 24)))),
+            "pixels": image.ravel().tolist(),
+        }
         for image in digits.images
     ]
     config = choices_config("Image", "image", "0123456789", maxWidth="192px")

@@ -10,7 +10,7 @@ import sysconfig
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import httpx
@@ -47,10 +47,10 @@ def free_port() -> int:
 
 @contextmanager
 def local_studio(
-    folder: Path, environment: Mapping[str, str] = ALLOW_LOCAL_BACKEND, program: str | None = None
+    folder: Path, environment: Mapping[str, str] = ALLOW_LOCAL_BACKEND
 ) -> Iterator[Login]:
     """A new Label Studio with its data in `folder`."""
-    program = program or shutil.which("label-studio", path=sysconfig.get_path("scripts"))
+    program = shutil.which("label-studio", path=sysconfig.get_path("scripts"))
     if not program:
         raise HlqError('Label Studio is not installed. In your copy of hlq: pip install ".[demo]"')
     port = free_port()
@@ -68,6 +68,18 @@ def local_studio(
         yield login
 
 
+def sign_up(url: str) -> Login:
+    """A new account on a local Label Studio, for a simulated annotator."""
+    login = Login(url, email=f"simulated-{secrets.token_hex(4)}@example.com")
+    with httpx.Client(base_url=url, timeout=60) as session:
+        session.get("/user/signup/")
+        form = {"email": login.email, "password": login.password}
+        session.post(
+            "/user/signup/", data={**form, "csrfmiddlewaretoken": session.cookies["csrftoken"]}
+        )
+        return replace(login, token=session.get("/api/current-user/token").json()["token"])
+
+
 @contextmanager
 def local_backend(login: Login, folder: Path, *arguments: str, port: int = 0) -> Iterator[str]:
     """`hlq serve` with its state in `folder`. Yields its address."""
@@ -80,20 +92,28 @@ def local_backend(login: Login, folder: Path, *arguments: str, port: int = 0) ->
 
 
 @contextmanager
-def _serving(command: Sequence[str], variables: Mapping[str, str], url: str, log: Path) -> Iterator[None]:
+def _serving(
+    command: Sequence[str], variables: Mapping[str, str], url: str, log: Path
+) -> Iterator[None]:
     log.parent.mkdir(parents=True, exist_ok=True)
     # The user's own settings could point a throwaway server at real data.
     foreign = ("LABEL_STUDIO_", "HLQ_", "DJANGO_", "POSTGRE_")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
     with log.open("ab") as output:
         process = subprocess.Popen(
-            command, env={**inherited, **variables}, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            command,
+            env={**inherited, **variables},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
         )
     try:
         deadline = time.monotonic() + START_SECONDS
         while not _is_up(url):
             if process.poll() is not None or time.monotonic() > deadline:
-                raise HlqError(f"A server did not start:\n{log.read_text(errors='replace')[-2000:]}")
+                raise HlqError(
+                    f"A server did not start:\n{log.read_text(errors='replace')[-2000:]}"
+                )
             time.sleep(0.3)
         yield
     finally:

@@ -29,7 +29,12 @@ def run_demo(by_hand: bool) -> None:
         project, truth = digits_project(Studio(login.url, login.token))
         store = stack.enter_context(StateDir(folder, login.url).open(project.id))
         params = {"embeddings_field": "pixels"} | ({} if by_hand else {"grace_seconds": 2})
-        model = {"project": project.id, "url": backend_url, "title": "hlq", "extra_params": json.dumps(params)}
+        model = {
+            "project": project.id,
+            "url": backend_url,
+            "title": "hlq",
+            "extra_params": json.dumps(params),
+        }
         project.studio.send("POST", "/api/ml/", model)
         console.print(f"Loaded {len(truth):,} digits. Watch at {backend_url}/projects/{project.id}")
         if by_hand:

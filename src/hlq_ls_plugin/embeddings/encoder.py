@@ -88,7 +88,7 @@ def loading(model: str, extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         raise HlqError(
-            f'The model {model} needs {error.name or "more packages"}. '
+            f"The model {model} needs {error.name or 'more packages'}. "
             f'In your copy of hlq, run: pip install ".[{extra}]"'
         ) from None
     except (OSError, ValueError) as error:

@@ -106,6 +106,9 @@ class Adaptive:
             if len(waiting):
                 return None
 
+        if outlook.restart_pays(self._audit.shortfall_after_restart()):
+            self._audit.restart()
+            outlook, band = self._outlook(available, aim)
         plan, sizes = outlook.plan(), outlook.position.sizes
         if labels < MIN_LESSONS / aim.epsilon or outlook.learning_pays(batch, plan):
             lessons, draws = min(batch, math.ceil(max(plan.cost, 1))), PROBE_SHARE * batch
@@ -138,7 +141,7 @@ class Adaptive:
         shortfall = self._audit.shortfall(allowance, self._waiting(), error)
         position = Position(sizes, self._audit.level, shortfall, allowance)
         labels = int(self._answers.labelled.sum())
-        return Outlook(position, band_error, self._beliefs.curve().floor, labels), band
+        return Outlook(position, band_error, self._beliefs.curve(), labels), band
 
     def _waiting(self) -> Ints:
         return self._asked[self._answers.open[self._asked]]

@@ -10,12 +10,16 @@ POOR_SHARE = 0.4
 def poor_savings(labeler: Labeler) -> str | None:
     answers, epsilon = labeler.job.answers, labeler.job.promise.epsilon
     if not isinstance(labeler.strategy, Adaptive):
-        return "The paper's strategy asks for most labels on real data; adaptive asks for far fewer."
+        return (
+            "The paper's strategy asks for most labels on real data; adaptive asks for far fewer."
+        )
     if answers.labelled.sum() < MIN_LABELS or labeler.forecast() < POOR_SHARE * answers.tasks:
         return None
     looser = min(2 * epsilon, (1 + epsilon) / 2)
     if labeler.strategy.noise() > epsilon / 2:
-        cause = "Even clear-looking tasks get surprising labels: check the guidelines and annotators."
+        cause = (
+            "Even clear-looking tasks get surprising labels: check the guidelines and annotators."
+        )
     elif epsilon * answers.tasks < 30:
         cause = "The project is small, and an audit costs much the same at any size."
     else:

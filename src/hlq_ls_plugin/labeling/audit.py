@@ -7,7 +7,7 @@ import numpy as np
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask, State, padded
 from hlq_ls_plugin.labeling.answers import OPEN, Answers
-from hlq_ls_plugin.labeling.ledger import Ledger
+from hlq_ls_plugin.labeling.ledger import Ledger, share_of_delta
 from hlq_ls_plugin.labeling.promise import Promise
 from hlq_ls_plugin.labeling.strategy import Draws, Proof
 
@@ -26,6 +26,7 @@ class Audit:
         self._ledger = Ledger.load(n, state, "live")
         self._frozen = Ledger.load(n, state, "frozen")
         self._certified: Mask = padded(state.get("certified", np.empty(0, bool)), n, False)
+        self._restarts = int(state.get("restarts", 0))
         self.level = float(state.get("level", 0))
         self.draws = Draws(*(state.get(f"draw_{k}", none) for k, none in vars(NO_DRAWS).items()))
 
@@ -35,6 +36,7 @@ class Audit:
             **self._frozen.state("frozen"),
             **{f"draw_{key}": value for key, value in vars(self.draws).items()},
             "certified": self._certified,
+            "restarts": np.asarray(self._restarts),
             "level": np.asarray(self.level),
         }
 
@@ -64,6 +66,14 @@ class Audit:
         gap[waiting] = ledger.weight[waiting]
         expected = ledger.balance(self._answers.evidence, ~is_open) + float(gap @ error)
         return math.log(1 / self._promise.delta) - expected - self.level * (allowance + 1)
+
+    def shortfall_after_restart(self) -> float:
+        return -math.log(self._promise.delta * share_of_delta(self._restarts + 1))
+
+    def restart(self) -> None:
+        """Give up a ledger that errors have sunk, for a new one with a smaller share of delta."""
+        self._restarts += 1
+        self._ledger, self.level = Ledger.fresh(self._ledger.guess, self._restarts), 0.0
 
     def provable_errors(self) -> int:
         return self._max_errors(self._ledger, self._answers.open)

@@ -12,8 +12,8 @@ PRIOR_OFFSET = 0.3
 PRIOR_OFFSET_SPREAD = 0.5
 PRIOR_SLOPE = 9.5
 PRIOR_SLOPE_SPREAD = 0.35
-PRIOR_FLOOR = 0.002
-PRIOR_FLOOR_SPREAD = 1.5
+PRIOR_FLOOR = 0.0015
+PRIOR_FLOOR_SPREAD = 2.0
 # Curves are averaged as powers. At 1 a few gloomy curves dominate and learning goes on too
 # long; near 0 the audit starts too boldly.
 CAUTION = 0.3
@@ -33,6 +33,7 @@ _LOG_WRONG, _LOG_RIGHT = np.log(_CURVES), np.log1p(-_CURVES)
 class ErrorCurve:
     at_margins: Floats
     floor: float  # errors that no margin gives away, such as annotators' slips
+    slope: float  # how fast errors fall with the margin; low where classes overlap
 
     def __call__(self, margin: Floats) -> Floats:
         return np.interp(margin, MARGINS, self.at_margins)
@@ -52,4 +53,5 @@ def fit_error_curve(margin: Floats, wrong: Mask, relevance: Floats) -> ErrorCurv
     posterior = np.exp(log_posterior - log_posterior.max())
     posterior /= posterior.sum()
     floor = float(posterior @ _FLOOR[:, 0] ** CAUTION) ** (1 / CAUTION)
-    return ErrorCurve((posterior @ _CURVES**CAUTION) ** (1 / CAUTION), floor)
+    slope = float(posterior @ _SLOPE[:, 0])
+    return ErrorCurve((posterior @ _CURVES**CAUTION) ** (1 / CAUTION), floor, slope)

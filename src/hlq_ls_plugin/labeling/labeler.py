@@ -1,6 +1,6 @@
 """The dialogue with people: ask, tell, and take the result."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -101,7 +101,7 @@ class Labeler:
     @property
     def done(self) -> bool:
         """Whether every row has a human label, has a certified one, or is unresolved."""
-        return self.strategy.review()
+        return len(self.ask()) == 0  # planning a round can complete the proof
 
     def ask(self, at_least: int = 1) -> Ints:
         """The rows that wait for a person, most useful first. Empty once done.
@@ -125,7 +125,7 @@ class Labeler:
             self.add_classes(label for label in labels if label is not None)
         codes = {None: UNRESOLVED} | {label: code for code, label in enumerate(self.classes)}
         for label in labels:
-            if label not in codes:
+            if not isinstance(label, Hashable) or label not in codes:
                 known = ", ".join(map(repr, self.classes[:20]))
                 raise InputError(f"Unknown label {label!r}. The classes are: {known}.")
         self._answers.record(indices, np.array([codes[label] for label in labels], np.int32))
@@ -152,7 +152,7 @@ class Labeler:
         """An estimate of the human labels that the whole run needs, those given included."""
         promise = self.job.promise
         given = int(self._answers.labelled.sum())
-        if self.done and (epsilon or promise.epsilon) >= promise.epsilon:
+        if self.strategy.review() and (epsilon or promise.epsilon) >= promise.epsilon:
             return given
         left = self.strategy.forecast(Promise(epsilon or promise.epsilon, promise.delta))
         return given + round(min(left, self._answers.open.sum()))
@@ -179,7 +179,9 @@ class Labeler:
         if by_machine.any():
             confidence[by_machine] = self.strategy.confidence()[by_machine]
         unresolved = self._answers.current == UNRESOLVED
-        return Result(self._values(codes), by_human, by_machine, unresolved, confidence, certificate)
+        return Result(
+            self._values(codes), by_human, by_machine, unresolved, confidence, certificate
+        )
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Plain arrays, fit for `numpy.savez`, from which a new labeler can carry on."""

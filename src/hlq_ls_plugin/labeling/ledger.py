@@ -27,6 +27,11 @@ def charge(stake: Floats, effort: Floats) -> Floats:
     return np.log(draw_rate(stake, effort) / draw_rate(stake, effort - 1))
 
 
+def share_of_delta(restarts: int) -> float:
+    """What a ledger may risk, after `restarts` earlier ones were abandoned. These sum to 1."""
+    return 0.95 if restarts == 0 else 0.03 * 0.4 ** (restarts - 1)
+
+
 @dataclass(frozen=True)
 class Ledger:
     guess: Ints
@@ -34,13 +39,16 @@ class Ledger:
     carried: float = 0.0
 
     @classmethod
+    def fresh(cls, guess: Ints, restarts: int) -> "Ledger":
+        return cls(guess, np.zeros(len(guess)), math.log(share_of_delta(restarts)))
+
+    @classmethod
     def load(cls, n: int, state: State, name: str) -> "Ledger":
         """The ledger stored as `name`, if any. New tasks join it with no weight."""
-        return cls(
-            padded(state.get(f"{name}_guess", np.empty(0, np.int32)), n, -1),
-            padded(state.get(f"{name}_weight", np.empty(0)), n, 0),
-            float(state.get(f"{name}_carried", 0)),
-        )
+        if f"{name}_guess" not in state:
+            return cls.fresh(np.full(n, -1, np.int32), restarts=0)
+        guess, weight, carried = (state[f"{name}_{key}"] for key in ("guess", "weight", "carried"))
+        return cls(padded(guess, n, -1), padded(weight, n, 0), float(carried))
 
     def state(self, name: str) -> State:
         return {f"{name}_{key}": np.asarray(value) for key, value in vars(self).items()}

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hlq_ls_plugin.arrays import Floats, Ints
+from hlq_ls_plugin.labeling.calibration import PRIOR_SLOPE, ErrorCurve
 from hlq_ls_plugin.labeling.plan import Plan, Position, cheapest_plan
 
 BANDS = 40
 LEARNING_POWER = 0.5  # errors that can be learnt away fall as labels ** -LEARNING_POWER
-FORECAST_POWER = 0.6
+FORECAST_POWER = 1.5  # steeper: the error curve lags behind the learner, and lessons fix errors too
+OVERLAP_POWER = 2  # overlapping classes are learnt more slowly
 GROWTHS = (1.3, 1.7, 2.2, 3, 4, 6, 9, 14, 20, 30)
 
 
@@ -29,11 +31,18 @@ def in_bands(error: Floats) -> tuple[Ints, Floats, Floats]:
 class Outlook:
     position: Position
     error: Floats  # for each band
-    floor: float
+    curve: ErrorCurve
     labels: int
 
     def plan(self) -> Plan:
         return cheapest_plan(self.position, self.error)
+
+    def restart_pays(self, shortfall: float) -> bool:
+        """Whether a new audit, which would begin `shortfall` behind, is the cheaper way on."""
+        if self.position.shortfall <= shortfall:
+            return False
+        anew = replace(self.position, level=0.0, shortfall=shortfall)
+        return replace(self, position=anew).forecast() < self.forecast()
 
     def learning_pays(self, lessons: int, plan: Plan) -> bool:
         """Whether `lessons` more labels would save more than they cost."""
@@ -43,7 +52,7 @@ class Outlook:
     def cost_after(self, lessons: float, power: float) -> float:
         """The labels needed to finish, if `lessons` of them go to learning first."""
         shrink = (1 + lessons / max(self.labels, 1)) ** -power
-        floor = np.minimum(self.floor, self.error)
+        floor = np.minimum(self.curve.floor, self.error)
         error = floor + (self.error - floor) * shrink
         sizes = self.position.sizes
         left = sizes * max(1 - lessons / sizes.sum(), 1e-9)
@@ -55,4 +64,5 @@ class Outlook:
     def forecast(self) -> float:
         """The labels needed to finish, with the best amount of learning first."""
         lessons = [0.0] + [self.labels * (growth - 1) for growth in GROWTHS]
-        return min(self.cost_after(count, FORECAST_POWER) for count in lessons)
+        power = FORECAST_POWER * (self.curve.slope / PRIOR_SLOPE) ** OVERLAP_POWER
+        return min(self.cost_after(count, power) for count in lessons)

@@ -2,11 +2,11 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
-from hlq_ls_plugin.arrays import Floats, Ints, State, padded
+from hlq_ls_plugin.arrays import Floats, Ints, Mask, State, padded
 from hlq_ls_plugin.labeling.answers import OPEN, REMOVED
 from hlq_ls_plugin.labeling.promise import Promise
 from hlq_ls_plugin.labeling.strategy import Draws, Job, Proof
@@ -63,7 +63,7 @@ class Paper:
         while not len(self._awaited_draws()) and (clusters := self._judge_level()):
             self._begin_level(clusters)
         self._reopen_unproven()
-        return not len(self._waiting()) and not (self._cluster_of == UNPLACED).any()
+        return not len(self._waiting()) and not self._unplaced().any()
 
     def _begin_level(self, clusters: list[Ints]) -> None:
         epsilon, delta = self._job.promise.epsilon, self._job.promise.delta
@@ -90,10 +90,7 @@ class Paper:
                 self._cluster_of[rows] = FOR_PEOPLE  # unless it can be split
                 following += self._children(rows)
         # The root at first; later, added tasks and clusters that lost their proof.
-        self._cluster_of[(self._cluster_of == UNPLACED) & (self._answers.current == REMOVED)] = (
-            FOR_PEOPLE
-        )
-        unplaced = np.flatnonzero(self._cluster_of == UNPLACED)
+        unplaced = np.flatnonzero(self._unplaced())
         return following + [unplaced] * (len(unplaced) > 0)
 
     def _children(self, rows: Ints) -> list[Ints]:
@@ -111,11 +108,9 @@ class Paper:
 
     def _reopen_unproven(self) -> None:
         """Take back the clusters that a correction, a deletion or a lower epsilon has undone."""
-        room = self._job.promise.allowance(self._answers.tasks)
+        too_many = self._max_errors() > self._job.promise.allowance(self._answers.tasks)
         for index, cluster in self._with_status(PURE):
-            if self._passes(cluster) and _max_errors(cluster) <= room:
-                room -= _max_errors(cluster)
-            else:
+            if too_many or not self._passes(cluster):
                 cluster.status = CLOSED
                 self._cluster_of[self._cluster_of == index] = UNPLACED
 
@@ -130,9 +125,8 @@ class Paper:
         return np.random.default_rng(self._level).permutation(np.flatnonzero(idle))[:wanted]
 
     def proof(self) -> Proof | None:
-        if self._with_status(ACTIVE) or len(self._waiting()):
+        if self._unplaced().any() or len(self._waiting()):
             return None
-        pure = [cluster for _, cluster in self._with_status(PURE)]
         clusters = [
             {
                 **{key: value for key, value in asdict(cluster).items() if key != "label"},
@@ -142,11 +136,11 @@ class Paper:
             for cluster in self._sampled
         ]
         label = np.where(self._answers.open, self._labels(), OPEN)
-        return Proof(label, sum(map(_max_errors, pure)), {"clusters": clusters})
+        return Proof(label, self._max_errors(), {"clusters": clusters})
 
     def provable_errors(self) -> int:
         unproven = int((self._answers.open & (self._labels() == OPEN)).sum())
-        return unproven + sum(_max_errors(cluster) for _, cluster in self._with_status(PURE))
+        return unproven + self._max_errors()
 
     def forecast(self, promise: Promise) -> float:
         """The worst case, since the listing learns nothing that would predict purity."""
@@ -169,6 +163,9 @@ class Paper:
     def _with_status(self, status: str) -> list[tuple[int, Sampled]]:
         return [(index, c) for index, c in enumerate(self._sampled) if c.status == status]
 
+    def _unplaced(self) -> Mask:
+        return (self._cluster_of == UNPLACED) & (self._answers.current != REMOVED)
+
     def _labels(self) -> Ints:
         labels = [cluster.label if cluster.status == PURE else OPEN for cluster in self._sampled]
         return np.array([*labels, OPEN, OPEN])[self._cluster_of]
@@ -182,6 +179,6 @@ class Paper:
         for_people = np.flatnonzero((self._cluster_of == FOR_PEOPLE) & self._answers.open)
         return np.concatenate([self._awaited_draws(), for_people])
 
-
-def _max_errors(cluster: Sampled) -> int:
-    return Promise(cluster.epsilon, 0.5).allowance(cluster.size)
+    def _max_errors(self) -> int:
+        pure = (cluster for _, cluster in self._with_status(PURE))
+        return sum(replace(self._job.promise, epsilon=c.epsilon).allowance(c.size) for c in pure)

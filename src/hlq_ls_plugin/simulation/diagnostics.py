@@ -61,7 +61,9 @@ def _levels(tree: Tree, seed: int) -> list[list[Ints]]:
     levels, width = [[rows]], diameter(tree.points[rows])
     for depth in range(1, LEVELS + 1):
         limit = width / 2**depth
-        parts = (split_to_diameter(tree.points, rows, limit, tree.rule, seed) for rows in levels[-1])
+        parts = (
+            split_to_diameter(tree.points, rows, limit, tree.rule, seed) for rows in levels[-1]
+        )
         levels.append([rows for part in parts for rows in part])
     return levels
 
@@ -81,7 +83,9 @@ def _separation(tree: Tree, wanted: int) -> float:
 
 def _unmet_conditions(n: int, dimensions: int, classes: int, promise: Promise) -> list[str]:
     # Cells cut by hyperplanes have a VC dimension of at least `dimensions`.
-    needed = 81 * (16 * dimensions * math.log(2 * n) + math.log(8 / promise.delta)) / promise.epsilon**2
+    needed = (
+        81 * (16 * dimensions * math.log(2 * n) + math.log(8 / promise.delta)) / promise.epsilon**2
+    )
     conditions = {
         f"two classes, not {classes}": classes <= 2,
         "epsilon and delta below 1/2": max(promise.epsilon, promise.delta) < 0.5,

@@ -28,7 +28,9 @@ class LabelledFile:
     texts: list[str] | None = None
 
 
-def read_labelled(path: Path, text_column: str = "text", label_column: str = "label") -> LabelledFile:
+def read_labelled(
+    path: Path, text_column: str = "text", label_column: str = "label"
+) -> LabelledFile:
     with reading(path):
         if path.suffix.lower() == ".npz":
             return _read_npz(path)
@@ -39,10 +41,14 @@ def _read_npz(path: Path) -> LabelledFile:
     stored = np.load(path)
     keys = {key.lower(): key for key in getattr(stored, "files", [])}
     if not {"x", "y"} <= keys.keys():
-        raise InputError(f"{path} must hold the arrays X and y. It has: {', '.join(keys.values())}.")
+        raise InputError(
+            f"{path} must hold the arrays X and y. It has: {', '.join(keys.values())}."
+        )
     vectors, labels = stored[keys["x"]], stored[keys["y"]]
     if labels.shape not in (vectors.shape[:1], (*vectors.shape[:1], 1)):
-        raise InputError(f"y needs one label for each row of X, not {labels.shape} for {vectors.shape}.")
+        raise InputError(
+            f"y needs one label for each row of X, not {labels.shape} for {vectors.shape}."
+        )
     return LabelledFile(labels.ravel(), vectors=vectors)
 
 
@@ -57,10 +63,14 @@ def _read_csv(path: Path, text_column: str, label_column: str) -> LabelledFile:
         if not "".join(row).strip() or list(map(_plain, row)) == header:
             continue
         if "".join(row[len(header) :]).strip():
-            raise InputError(f"{path}, line {line}: more cells than the header has. Is a quote missing?")
+            raise InputError(
+                f"{path}, line {line}: more cells than the header has. Is a quote missing?"
+            )
         cells = dict(zip(header, (cell.strip() for cell in row), strict=False))
         if not (label := cells.get(label_column)):
-            raise InputError(f"{path}, line {line}: the {label_column} is missing. Each row needs one.")
+            raise InputError(
+                f"{path}, line {line}: the {label_column} is missing. Each row needs one."
+            )
         texts.append(cells.get(text_column, ""))
         labels.append(spelling.setdefault(_plain(label), label))
     if not texts:
@@ -95,7 +105,9 @@ def _rows(
     try:
         yield from ((after + reader.line_num, row) for row in reader)
     except csv.Error as error:
-        raise InputError(f"{path}, line {after + reader.line_num}: {error}. Check its quotes.") from None
+        raise InputError(
+            f"{path}, line {after + reader.line_num}: {error}. Check its quotes."
+        ) from None
 
 
 def _plain(name: str) -> str:

@@ -13,6 +13,8 @@ import httpx
 from hlq_ls_plugin.errors import HlqError, InputError, Unavailable
 
 TIMEOUT = httpx.Timeout(600, connect=10)  # bulk writes are slow on large projects
+# On a connection that is kept open, the built-in server delays each reply by 40 ms.
+NEW_CONNECTION = {"Connection": "close"}
 TOKEN_HELP = (
     "Copy a token from Account & Settings in Label Studio into LABEL_STUDIO_API_KEY. "
     "A personal access token always works; a legacy token only where the organization allows it."
@@ -55,7 +57,7 @@ class Studio:
 
         self.url = server_address(url)
         self._key = checked_key(api_key)
-        self._http = httpx.Client(timeout=TIMEOUT, follow_redirects=False)
+        self._http = httpx.Client(timeout=TIMEOUT, follow_redirects=False, headers=NEW_CONNECTION)
         with self._explained():
             self._sdk = LabelStudio(
                 base_url=f"{self.url}/", api_key=self._key, httpx_client=self._http
@@ -98,10 +100,16 @@ class Studio:
 
     def _error(self, status: int, request: str, detail: str) -> HlqError:
         if status == 401:
-            return Refused(f"Label Studio rejects the API key, or it has expired. {TOKEN_HELP}", 401)
+            return Refused(
+                f"Label Studio rejects the API key, or it has expired. {TOKEN_HELP}", 401
+            )
         message = f"Label Studio answered {status} to {request}. {detail}".strip()
         message = message.replace(self._key, "[key]")[:500]
-        return Unavailable(message) if status in (408, 429) or status >= 500 else Refused(message, status)
+        return (
+            Unavailable(message)
+            if status in (408, 429) or status >= 500
+            else Refused(message, status)
+        )
 
 
 def _detail(reply: httpx.Response) -> str:
@@ -110,5 +118,7 @@ def _detail(reply: httpx.Response) -> str:
         return f"It redirects to {target}; put the final address in LABEL_STUDIO_URL."
     if reply.is_client_error and reply.headers.get("content-type") == "application/json":
         body = reply.json()
-        return str(body.get("validation_errors") or body.get("detail") if "detail" in body else body)
+        return str(
+            body.get("validation_errors") or body.get("detail") if "detail" in body else body
+        )
     return ""

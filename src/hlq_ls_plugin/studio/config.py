@@ -80,7 +80,8 @@ def _choose(controls: list[Element], name: str | None) -> Element:
     supported = [
         control
         for control in candidates
-        if control.tag in VALUE_KEYS and not (_flag(control, "perRegion") or _flag(control, "perItem"))
+        if control.tag in VALUE_KEYS
+        and not (_flag(control, "perRegion") or _flag(control, "perItem"))
     ]
     if not supported:
         raise InputError(

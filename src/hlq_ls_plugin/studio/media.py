@@ -11,7 +11,7 @@ import requests
 
 from hlq_ls_plugin.errors import Unavailable, Unusable
 from hlq_ls_plugin.studio.addresses import PublicOnly
-from hlq_ls_plugin.studio.client import Studio
+from hlq_ls_plugin.studio.client import NEW_CONNECTION, Studio
 
 MAX_BYTES = 50 * 2**20
 MAX_SECONDS = 120
@@ -62,7 +62,7 @@ class Media:
         if not FILE_PATHS.match(path) or ".." in path.split("/"):
             raise Unusable("its address on Label Studio is not a file's")
         try:
-            reply = _request(self._trusting, url, self._studio.auth_headers())
+            reply = _request(self._trusting, url, self._studio.auth_headers() | NEW_CONNECTION)
         except (requests.ConnectionError, requests.Timeout):
             raise Unavailable("Label Studio stopped answering during a download.") from None
         if reply.status_code in (429, 502, 503, 504):

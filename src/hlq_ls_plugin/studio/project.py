@@ -52,12 +52,8 @@ class Project:
         self.studio.send("PATCH", f"{self.path}/", changes)
 
     def prediction_counts(self) -> dict[str, int]:
-        """The number of predictions of each model version."""
+        """The number of predictions of each model version. Backends are listed too."""
         return self.studio.get(f"{self.path}/model-versions/")
-
-    def known_versions(self) -> set[str]:
-        """The model versions that the project can be set to."""
-        return {*self.prediction_counts(), *(backend["title"] for backend in self.backends())}
 
     def backends(self) -> list[dict[str, Any]]:
         return self.studio.get("/api/ml/", project=self.id)
@@ -82,7 +78,10 @@ class Project:
         ids = sorted(ids)
         for batch in batches(ids, PAGE_SIZE):
             if batch[-1] - batch[0] < 1.5 * len(batch):
-                span = [where("id", "greater_or_equal", batch[0]), where("id", "less_or_equal", batch[-1])]
+                span = [
+                    where("id", "greater_or_equal", batch[0]),
+                    where("id", "less_or_equal", batch[-1]),
+                ]
                 yield batch, self._whole_tasks({}, span)
             else:
                 for part in batches(batch, IDS_PER_READ):

@@ -14,6 +14,11 @@ FILTERS = {
     ],
     REVIEW_TAB: [where("predictions_model_versions", "contains", [LABELS_VERSION], "List")],
 }
+HIDDEN_COLUMNS = (
+    *("inner_id", "completed_at", "cancelled_annotations", "total_predictions", "annotations_ids"),
+    *("predictions_model_versions", "predictions_results", "file_upload", "storage_filename"),
+    *("created_at", "updated_at", "updated_by", "avg_lead_time", "draft_exists"),
+)
 
 
 def show_tabs(project: Project, titles: Collection[str]) -> None:
@@ -32,5 +37,10 @@ def show_tabs(project: Project, titles: Collection[str]) -> None:
 
 
 def _add(project: Project, data: dict[str, Any]) -> None:
-    body = {"project": project.id, "data": {"type": "list", "target": "tasks", **data}}
-    project.studio.send("POST", "/api/dm/views/", body)
+    hidden = [f"tasks:{column}" for column in HIDDEN_COLUMNS]
+    layout = {
+        "type": "list",
+        "target": "tasks",
+        "hiddenColumns": {"explore": hidden, "labeling": hidden},
+    }
+    project.studio.send("POST", "/api/dm/views/", {"project": project.id, "data": layout | data})

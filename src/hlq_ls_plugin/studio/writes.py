@@ -1,6 +1,7 @@
 """Every write of a prediction or an annotation. None of them can touch a person's work."""
 
 from collections.abc import Collection, Sequence
+from itertools import filterfalse
 from typing import Any
 
 from hlq_ls_plugin.batches import batches
@@ -21,15 +22,21 @@ UNTOUCHED = (
     where("cancelled_annotations", "equal", 0),
     where("draft_exists", "equal", False, "Boolean"),
 )
-UNLABELLED = (where("total_annotations", "equal", 0), where("draft_exists", "equal", False, "Boolean"))
+UNLABELLED = (
+    where("total_annotations", "equal", 0),
+    where("draft_exists", "equal", False, "Boolean"),
+)
 
 
 def add_predictions(project: Project, version: str, predictions: Sequence[dict[str, Any]]) -> None:
     """Each prediction has a `task`, a `result` and a `score`."""
+    predictions = [{**prediction, "model_version": version} for prediction in predictions]
     with progress("Writing predictions", len(predictions)) as advance:
-        for batch in batches(predictions, IMPORT_BATCH):
-            body = [{**prediction, "model_version": version} for prediction in batch]
-            created = project.studio.send("POST", f"{project.path}/import/predictions", body)
+        for prediction in filter(_has_nested_choices, predictions):
+            project.studio.send("POST", "/api/predictions/", prediction)
+            advance(1)
+        for batch in batches([*filterfalse(_has_nested_choices, predictions)], IMPORT_BATCH):
+            created = project.studio.send("POST", f"{project.path}/import/predictions", batch)
             if created["created"] != len(batch):
                 raise HlqError(
                     f"Label Studio kept {created['created']} of {len(batch)} predictions. "
@@ -38,7 +45,9 @@ def add_predictions(project: Project, version: str, predictions: Sequence[dict[s
             advance(len(batch))
 
 
-def remove_predictions(project: Project, doomed: Sequence[tuple[Task, Collection[Prediction]]]) -> None:
+def remove_predictions(
+    project: Project, doomed: Sequence[tuple[Task, Collection[Prediction]]]
+) -> None:
     # The bulk action takes all of a task's predictions, whoever made them.
     whole = [task.id for task, ours in doomed if len(ours) == len(task.predictions)]
     single = [p for task, ours in doomed if len(ours) < len(task.predictions) for p in ours]
@@ -55,11 +64,15 @@ def convert_predictions(project: Project, ids: Sequence[int]) -> None:
     """Turn our label predictions into annotations, unless a person has got there first."""
     with progress("Writing annotations", len(ids)) as advance:
         for batch in batches(ids, CONVERT_BATCH):
-            project.act("predictions_to_annotations", batch, *UNLABELLED, model_version=LABELS_VERSION)
+            project.act(
+                "predictions_to_annotations", batch, *UNLABELLED, model_version=LABELS_VERSION
+            )
             advance(len(batch))
 
 
-def remove_annotations(project: Project, doomed: Sequence[tuple[Task, Collection[Annotation]]]) -> None:
+def remove_annotations(
+    project: Project, doomed: Sequence[tuple[Task, Collection[Annotation]]]
+) -> None:
     """Remove untouched machine annotations. The tasks must have been read a moment ago."""
     alone = []
     for task, annotations in doomed:
@@ -73,6 +86,12 @@ def remove_annotations(project: Project, doomed: Sequence[tuple[Task, Collection
             _delete(project, f"/api/annotations/{annotation.id}/")
     if alone:
         project.act("delete_tasks_annotations", alone, *UNTOUCHED)
+
+
+def _has_nested_choices(prediction: dict[str, Any]) -> bool:
+    """The bulk import drops these, though the labelling screen makes them."""
+    choices = (c for region in prediction["result"] for c in region["value"].get("choices", []))
+    return any(isinstance(choice, list) for choice in choices)
 
 
 def _delete(project: Project, path: str) -> None:

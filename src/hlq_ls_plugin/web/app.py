@@ -92,7 +92,9 @@ def _protocol(settings: ServeSettings, supervisor: Supervisor) -> APIRouter:
 
     @router.post("/setup")
     async def setup(body: Annotated[Setup, Depends(_parsed(Setup))]) -> dict[str, str]:
-        options = Options(**{**settings.defaults, **from_extra_params(body.extra_params, settings.allowed)})
+        options = Options(
+            **{**settings.defaults, **from_extra_params(body.extra_params, settings.allowed)}
+        )
         if body.config is not None:
             parse_form(body.config, options.control)
         supervisor.wake(body.project)

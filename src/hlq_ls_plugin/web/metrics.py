@@ -20,7 +20,11 @@ def prometheus_text(statuses: Sequence[Status]) -> str:
     lines = []
     for name, (description, read) in GAUGES.items():
         lines += [f"# HELP hlq_{name} {description}", f"# TYPE hlq_{name} gauge"]
-        lines += [f'hlq_{name}{{project="{s.project}"}} {read(s)}' for s in statuses if read(s) is not None]
+        lines += [
+            f'hlq_{name}{{project="{s.project}"}} {read(s)}'
+            for s in statuses
+            if read(s) is not None
+        ]
     lines += ["# HELP hlq_phase 1 for the phase that the run is in.", "# TYPE hlq_phase gauge"]
     lines += [
         f'hlq_phase{{project="{s.project}",phase="{phase}"}} {int(s.phase == phase)}'

@@ -23,7 +23,11 @@ def index_page(statuses: Sequence[Status]) -> str:
 
 
 def project_page(store: Store, project_id: int, server_url: str, live: bool = False) -> str:
-    status, outcome, findings = load_status(store, project_id), Outcome.load(store), store.note("findings")
+    status, outcome, findings = (
+        load_status(store, project_id),
+        Outcome.load(store),
+        store.note("findings"),
+    )
     details = {}
     if outcome and findings and status.tasks:
         details = {

@@ -57,14 +57,20 @@ def _await_backend(project: Project) -> dict[str, Any] | None:
 
 
 def _drive(
-    settings: ServeSettings, project: Project, backend: dict[str, Any], store: Store, wake_up: Semaphore
+    settings: ServeSettings,
+    project: Project,
+    backend: dict[str, Any],
+    store: Store,
+    wake_up: Semaphore,
 ) -> None:
     def wait(seconds: float) -> None:
         time.sleep(MIN_PAUSE_SECONDS)
         wake_up.acquire(timeout=max(seconds - MIN_PAUSE_SECONDS, 0))
 
     undone_at = store.note("undone_at")
-    if undone_at and datetime.fromisoformat(backend["created_at"]) > datetime.fromisoformat(undone_at):
+    if undone_at and datetime.fromisoformat(backend["created_at"]) > datetime.fromisoformat(
+        undone_at
+    ):
         store.save(halt=None, undone_at=None)
     _follow(settings, project, backend, store)
     checked_at, phase = time.monotonic(), None
@@ -83,11 +89,16 @@ def _drive(
                 continue  # the loop reports it, and backs off
 
 
-def _follow(settings: ServeSettings, project: Project, backend: dict[str, Any], store: Store) -> None:
+def _follow(
+    settings: ServeSettings, project: Project, backend: dict[str, Any], store: Store
+) -> None:
     """Take over the model's extra params whenever they change."""
     store.save(backend_title=backend["title"])
     try:
-        chosen = {**settings.defaults, **from_extra_params(backend["extra_params"], settings.allowed)}
+        chosen = {
+            **settings.defaults,
+            **from_extra_params(backend["extra_params"], settings.allowed),
+        }
         if chosen != (before := store.note("served_options", {})):
             kept = {k: v for k, v in store.note("options", {}).items() if k not in before}
             store.options(**chosen)

@@ -1,0 +1,188 @@
+"""A whole run on a new local Label Studio, with simulated annotators.
+
+python benchmarks/live.py texts.csv | fashion-mnist | 100000 [--serve] [--annotators 20]
+"""
+
+import argparse
+import csv
+import gzip
+import io
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+import numpy as np
+
+from hlq_ls_plugin.campaign.status import load_status
+from hlq_ls_plugin.campaign.store import StateDir
+from hlq_ls_plugin.demo.annotator import SimulatedAnnotator
+from hlq_ls_plugin.demo.projects import choices_config, create_project, png_uri
+from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, local_backend, local_studio, sign_up
+from hlq_ls_plugin.errors import Unavailable
+from hlq_ls_plugin.simulation.files import read_labelled
+from hlq_ls_plugin.studio.client import Studio
+from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.web.report import project_page
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")  # from Debian's dataset-fashion-mnist
+GARMENTS = "top trousers pullover dress coat sandal shirt sneaker bag boot"
+TOPICS = {
+    "weather": "rain snow wind forecast sunny cloudy storm cold",
+    "music": "song album jazz guitar singer playlist band concert",
+    "food": "pizza soup recipe dinner restaurant pasta salad bake",
+    "travel": "flight hotel train airport ticket luggage trip passport",
+}
+
+
+def source_tasks(source: str) -> tuple[str, list[str], list[str]]:
+    """The tag that shows the tasks, their content and their labels."""
+    if source == "fashion-mnist":
+        pixels = np.frombuffer(
+            gzip.decompress((FASHION / "t10k-images-idx3-ubyte.gz").read_bytes())[16:], np.uint8
+        )
+        codes = gzip.decompress((FASHION / "t10k-labels-idx1-ubyte.gz").read_bytes())[8:]
+        return (
+            "Image",
+            [*map(png_uri, pixels.reshape(-1, 28, 28))],
+            [GARMENTS.split()[code] for code in codes],
+        )
+    if source.isdecimal():
+        rng, anything = np.random.default_rng(0), " ".join(TOPICS.values()).split()
+        labels = rng.choice(list(TOPICS), int(source)).tolist()
+        words = (
+            [*rng.choice(TOPICS[label].split(), 4), *rng.choice(anything, 3)] for label in labels
+        )
+        return "Text", [" ".join(rng.permutation(text)) for text in words], labels
+    data = read_labelled(Path(source))
+    return "Text", data.texts, data.labels.tolist()
+
+
+def probe(url: str, project: Project, times: dict[str, list[float]], is_over) -> None:
+    body = {"project": f"{project.id}.0", "action": "ANNOTATION_CREATED"}
+    with httpx.Client(base_url=url) as client:
+        while not is_over():
+            for path, seconds in times.items():
+                reply = client.get(path) if path == "/health" else client.post(path, json=body)
+                seconds.append(reply.raise_for_status().elapsed.total_seconds())
+            time.sleep(0.3)
+
+
+def keep_working(annotator: SimulatedAnnotator, is_over, pause: float) -> None:
+    while not is_over():
+        with suppress(Unavailable):  # SQLite turns a writer away now and then
+            annotator.work_until(is_over, pause)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "source", help="a labelled CSV, fashion-mnist, or a number of synthetic texts"
+    )
+    parser.add_argument("--serve", action="store_true", help="otherwise `hlq run`, with guards on")
+    parser.add_argument("--annotators", type=int, default=1)
+    parser.add_argument("--pause", type=float, default=0.1, help="seconds between answers")
+    parser.add_argument("--report", type=Path)
+    args = parser.parse_args()
+    tag, contents, labels = source_tasks(args.source)
+
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        login = stack.enter_context(
+            local_studio(folder / "studio", ALLOW_LOCAL_BACKEND if args.serve else {})
+        )
+        studio, config = (
+            Studio(login.url, login.token),
+            choices_config(tag, "content", sorted(set(labels))),
+        )
+        project, ids = create_project(
+            studio, Path(args.source).stem, config, [{"content": c} for c in contents]
+        )
+        truth = dict(zip(ids, labels, strict=True))
+        accounts = [Studio(login.url, sign_up(login.url).token) for _ in range(args.annotators)]
+        team = [
+            SimulatedAnnotator(Project(a, project.id), lambda task: truth[task["id"]])
+            for a in accounts
+        ]
+        store = stack.enter_context(StateDir(folder, login.url).open(project.id))
+        over, started = threading.Event(), time.perf_counter()
+        stack.callback(over.set)
+        threads = [
+            threading.Thread(target=keep_working, args=(a, over.is_set, args.pause)) for a in team
+        ]
+        latencies = {"/health": [], "/setup": [], "/webhook": []} if args.serve else {}
+        command = [
+            sys.executable,
+            "-m",
+            "hlq_ls_plugin",
+            "run",
+            f"--project={project.id}",
+            f"--state-dir={folder}",
+        ]
+        environment = os.environ | login.environment
+
+        with ExitStack() as driver:
+            if args.serve:
+                url = driver.enter_context(local_backend(login, folder))
+                studio.send("POST", "/api/ml/", {"project": project.id, "url": url, "title": "hlq"})
+                threads.append(
+                    threading.Thread(target=probe, args=(url, project, latencies, over.is_set))
+                )
+            else:
+                driver.enter_context(subprocess.Popen(command, env=environment))
+            for thread in threads:
+                thread.start()
+            phases = set()
+            while (status := load_status(store, project.id)).phase not in ("finished", "failed"):
+                if status.phase not in phases:
+                    phases.add(status.phase)
+                    print(f"{time.perf_counter() - started:.0f} s: {status.phase}", flush=True)
+                time.sleep(0.5)
+            print(
+                f"{time.perf_counter() - started:.0f} s: {status.phase} {status.error}", flush=True
+            )
+            over.set()
+            for thread in threads:
+                thread.join()
+
+        native = httpx.get(
+            f"{login.url}{project.path}/export?exportType=CSV",
+            headers=studio.auth_headers(),
+            timeout=900,
+        )
+        rows = list(csv.DictReader(io.StringIO(native.text)))
+        answers = sum(len(annotator.answered) for annotator in team)
+        print(
+            f"Native CSV export: {len(rows):,} rows, for {len({row['id'] for row in rows}):,} of {len(truth):,} tasks"
+        )
+        print(
+            f"Human labels: {answers:,}; error: {np.mean([row['label'] != truth[int(row['id'])] for row in rows]):.2%}"
+        )
+        print(
+            f"Served from outside our queue: {sum(annotator.strays for annotator in team)} of {answers:,}"
+        )
+        for path, seconds in latencies.items():
+            print(
+                f"{path}: 99th percentile {1000 * np.quantile(seconds, 0.99):.0f} ms, of {len(seconds):,} calls"
+            )
+        started = time.perf_counter()
+        page = project_page(store, project.id, login.url)
+        print(f"Report page: {time.perf_counter() - started:.2f} s, {len(page) / 1e6:.1f} MB")
+        if args.report:
+            args.report.write_text(page)
+        started = time.perf_counter()
+        restart = subprocess.run(
+            command, env=environment, check=True, capture_output=True, text=True
+        )
+        print(
+            f"Restart: {time.perf_counter() - started:.0f} s; embedded again: {'Embedding' in restart.stderr}"
+        )
+
+
+if __name__ == "__main__":
+    main()

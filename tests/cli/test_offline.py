@@ -1,0 +1,108 @@
+"""Commands that need no server."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from hlq_ls_plugin.cli import app
+from hlq_ls_plugin.errors import HlqError, InputError
+from hlq_ls_plugin.labeling.promise import Promise
+from hlq_ls_plugin.simulation.diagnostics import label_bound
+from hlq_ls_plugin.simulation.files import read_labelled
+from hlq_ls_plugin.simulation.run import score
+from tests.support.data import blobs
+
+
+def hlq(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def test_help_loads_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "hlq_ls_plugin", "--help"],
+        capture_output=True,
+        text=True,
+    )
+    assert "simulate" in done.stdout
+    assert not any(name in done.stderr for name in ("label_studio_sdk", "numpy", "pydantic"))
+
+
+def test_serve_refuses_an_open_address_without_a_password():
+    with pytest.raises(HlqError, match="needs a password"):
+        hlq("serve", "--host", "0.0.0.0")
+
+
+def test_simulate_compares_trees_and_diagnoses_them(tmp_path):
+    X, y = blobs(800, classes=2, dimensions=2, spread=0.05)
+    np.savez(tmp_path / "set.npz", X=X, y=y)
+    kmeans, rp = json.loads(
+        hlq("simulate", tmp_path / "set.npz", "--tree", "kmeans,rp", "--diagnose", "--json")
+    )
+    assert (kmeans["tree"], rp["tree"], kmeans["error"]) == ("kmeans", "rp", 0)
+    assert kmeans["human_labels"] < 200
+    assert kmeans["diagnosis"]["clusterability"][:2] == [1, 0]
+    assert kmeans["diagnosis"]["cluster_error_bound"] < 0.001
+    assert "The theorem does not apply here" in hlq("simulate", tmp_path / "set.npz", "--diagnose")
+
+
+def test_simulate_reads_texts(tmp_path):
+    rows = [
+        f"{start} {n} times,{label}"
+        for start, label in {"it rained": "weather", "play jazz": "music"}.items()
+        for n in range(100)
+    ]
+    (tmp_path / "set.csv").write_text("\n".join(["text,label", *rows]))
+    output = hlq("simulate", tmp_path / "set.csv", "--epsilon", 0.2, "--state-dir", tmp_path)
+    assert "200 tasks in 2 classes" in output and "True error: 0.00%" in output
+
+
+def test_theorem_7s_bound_takes_the_best_level():
+    # Level 1: 2 * 2 * 0.01 of the tasks, and alpha = (ln 2e6 + ln 160) / 1e6.
+    assert label_bound(10**6, 1, [1, 0, 0], Promise(0.01, 0.05)) == 40_020
+
+
+def test_scores():
+    found = score(
+        np.array(list("aaab")), np.array(list("aabb")), human_labels=2, rounds=1, seconds=0
+    )
+    assert (found.error, found.machine_error) == (0.25, 0.5)
+    assert (found.macro_f1, found.worst_recall) == pytest.approx(((0.8 + 2 / 3) / 2, 2 / 3))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'text,label\n"Hi, you",ham\nWin;now,spam\nBye,ham\n',
+        b'\xef\xbb\xbfMy export\r\n\r\n Label ;TEXT\r\nham;Hi, you\r\n;\r\nspam;"Win;now"\r\nHam ;Bye',
+        "id\ttext\tlabel\n1\tHi, you\tham\n2\tWin;now\tspam\n3\tBye\tham\n".encode("utf-16"),
+    ],
+    ids=["clean", "spreadsheet", "utf-16"],
+)
+def test_a_csv_reads_the_same_however_it_was_saved(tmp_path, content):
+    (tmp_path / "set.csv").write_bytes(content)
+    data = read_labelled(tmp_path / "set.csv")
+    assert (data.texts, data.labels.tolist()) == (
+        ["Hi, you", "Win;now", "Bye"],
+        ["ham", "spam", "ham"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "words,kind\na,b", "--text-column"),
+        ("a.csv", "text,label\na,b\nc,", "line 3: the label is missing"),
+        ("a.csv", "text,label\nHi, you,ham", "line 2: more cells"),
+        ("a.csv", 'text,label\n"a,b\nc,d', "quotes"),
+        ("a.csv", "text,label\n", "no rows"),
+        ("a.npz", "text,label\n", "Cannot read"),
+    ],
+)
+def test_a_bad_file_names_its_cause(tmp_path, name, content, cause):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=cause):
+        read_labelled(tmp_path / name)
