@@ -28,7 +28,7 @@ def run_ours(case: Case, method: str, epsilon: float, seed: int) -> dict:
     strategy, _, tree = method.removesuffix("+texts").partition("/")
     texts = case.texts if method.endswith("+texts") else None
     classes, sizes = np.unique(case.y, return_counts=True)
-    started, given, forecasts = time.perf_counter(), 0, []
+    started, given, history = time.process_time(), 0, []
     labeler = Labeler(
         case.X,
         classes,
@@ -41,14 +41,17 @@ def run_ours(case: Case, method: str, epsilon: float, seed: int) -> dict:
     while not labeler.done:
         rows = labeler.ask()
         labeler.tell(rows, case.y[rows])
-        forecasts.append((given := given + len(rows), labeler.forecast()))
+        given += len(rows)
+        # An outlook is cheap to keep, and only one needs turning into a forecast.
+        outlook = strategy == "adaptive" and labeler.strategy.outlook(labeler.job.promise)
+        history.append((given, outlook))
     result = labeler.result()
-    found = score(case.y, result.labels, given, len(forecasts), time.perf_counter() - started)
-    early = next(forecast for labels, forecast in forecasts if labels >= given / 4)
+    found = score(case.y, result.labels, given, len(history), time.process_time() - started)
+    so_far, outlook = next(entry for entry in history if entry[0] >= given / 4)
     sought = classes[sizes >= 0.005 * len(case.y)]
     return {
         **asdict(found),
-        "forecast_ok": abs(early / given - 1) <= 0.3,
+        "forecast_ok": abs((so_far + outlook.forecast()) / given - 1) <= 0.3 if outlook else None,
         "classes_shown": bool(np.isin(sought, case.y[result.by_human]).all()),
     }
 

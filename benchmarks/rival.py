@@ -38,7 +38,7 @@ class Lookup:
 
 
 def run_rival(X: np.ndarray, truth: np.ndarray, epsilon: float, seed: int) -> Score:
-    started, n = time.perf_counter(), len(truth)
+    started, n = time.process_time(), len(truth)
     y = np.unique(truth, return_inverse=True)[1]
     gamma = 0.3 if X.shape[1] > 100 else 1.2
     kernel = Nystroem(gamma=gamma, n_components=min(n, 1000), random_state=seed)
@@ -56,4 +56,4 @@ def run_rival(X: np.ndarray, truth: np.ndarray, epsilon: float, seed: int) -> Sc
     labels = y.copy()
     labels[~asked] = certifier.process(np.arange(len(rest.truth)))
     human_labels = int(asked.sum() + rest.asked.sum())
-    return score(y, labels, human_labels, ROUNDS + rest.calls, time.perf_counter() - started)
+    return score(y, labels, human_labels, ROUNDS + rest.calls, time.process_time() - started)

@@ -8,8 +8,8 @@ from sklearn.datasets import load_digits
 
 from hlq_ls_plugin import Labeler
 from hlq_ls_plugin.labeling.advice import poor_savings
+from hlq_ls_plugin.labeling.districts import MAX_VOTERS
 from hlq_ls_plugin.labeling.estimates import out_of_place, precision
-from hlq_ls_plugin.labeling.learner import MAX_VOTERS
 from tests.support.data import blobs, errors, finish, run
 
 

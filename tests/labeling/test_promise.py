@@ -9,7 +9,7 @@ from hlq_ls_plugin.labeling import ledger, paper
 from tests.support.data import blobs, errors, finish
 
 EPSILON, DELTA = 0.15, 0.2  # large, so that failures are frequent enough to count
-TASKS = {"adaptive": 400, "paper": 1000}
+TASKS = {"adaptive": 400, "paper": 3000}
 
 
 def pure_noise(X, y, rng):

@@ -72,10 +72,13 @@ class Adaptive:
         return self._audit.provable_errors()
 
     def forecast(self, promise: Promise) -> float:
-        waiting, available = self._waiting(), self._available()
-        if not available.any():
-            return len(waiting)
-        return len(waiting) + self._outlook(available, promise)[0].forecast()
+        outlook = self.outlook(promise)
+        return len(self._waiting()) + (outlook.forecast() if outlook else 0)
+
+    def outlook(self, promise: Promise) -> Outlook | None:
+        """For the tasks that have not been asked for, if there are any."""
+        available = self._available()
+        return self._outlook(available, promise)[0] if available.any() else None
 
     def confidence(self) -> Floats:
         return 1 - self._beliefs.error()

@@ -6,6 +6,7 @@ from hlq_ls_plugin.arrays import Floats, State, padded
 from hlq_ls_plugin.labeling.calibration import ErrorCurve, fit_error_curve
 from hlq_ls_plugin.labeling.learner import Guesses, Learner
 from hlq_ls_plugin.labeling.strategy import Job
+from hlq_ls_plugin.labeling.words import Words
 
 FORGETTING = 2.0  # a guess made with half of today's labels counts for a quarter
 
@@ -20,7 +21,7 @@ class Beliefs:
     def __init__(self, job: Job, state: State) -> None:
         n = len(job.answers.current)
         self._answers = job.answers
-        self._learner = Learner(job.tree, job.texts)
+        self._learner = Learner(job.tree, Words(job.texts, job.classes) if job.texts else None)
         self._label = padded(state.get("blind_label", np.empty(0, np.int32)), n, -1)
         self._margin = padded(state.get("blind_margin", np.empty(0, np.float32)), n, 0)
         self._taught_by = padded(state.get("taught_by", np.empty(0, np.int32)), n, 0)
