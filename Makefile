@@ -7,7 +7,7 @@ demo: .venv/demo.installed
 	$(BIN)/hlq demo
 
 test: .venv/test.installed
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2
 
 lint: .venv/test.installed
 	$(BIN)/ruff check .

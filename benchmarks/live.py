@@ -4,9 +4,7 @@ python benchmarks/live.py texts.csv | fashion-mnist | 100000 [--serve] [--annota
 """
 
 import argparse
-import csv
 import gzip
-import io
 import os
 import subprocess
 import sys
@@ -22,7 +20,7 @@ import numpy as np
 from hlq_ls_plugin.campaign.status import load_status
 from hlq_ls_plugin.campaign.store import StateDir
 from hlq_ls_plugin.demo.annotator import SimulatedAnnotator
-from hlq_ls_plugin.demo.projects import choices_config, create_project, png_uri
+from hlq_ls_plugin.demo.projects import choices_config, create_project, native_export, png_uri
 from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, local_backend, local_studio, sign_up
 from hlq_ls_plugin.errors import Unavailable
 from hlq_ls_plugin.simulation.files import read_labelled
@@ -77,6 +75,16 @@ def keep_working(annotator: SimulatedAnnotator, is_over, pause: float) -> None:
     while not is_over():
         with suppress(Unavailable):  # SQLite turns a writer away now and then
             annotator.work_until(is_over, pause)
+
+
+def print_outcome(project: Project, truth: dict[int, str], team: list[SimulatedAnnotator]) -> None:
+    rows = native_export(project)
+    exported = len({row["id"] for row in rows})
+    error = np.mean([row["label"] != truth[int(row["id"])] for row in rows])
+    answers, strays = sum(len(a.answered) for a in team), sum(a.strays for a in team)
+    print(f"Native CSV export: {len(rows):,} rows, for {exported:,} of {len(truth):,} tasks")
+    print(f"Human labels: {answers:,}; error: {error:.2%}")
+    print(f"Served from outside our queue: {strays}")
 
 
 def main() -> None:
@@ -150,26 +158,10 @@ def main() -> None:
             for thread in threads:
                 thread.join()
 
-        native = httpx.get(
-            f"{login.url}{project.path}/export?exportType=CSV",
-            headers=studio.auth_headers(),
-            timeout=900,
-        )
-        rows = list(csv.DictReader(io.StringIO(native.text)))
-        answers = sum(len(annotator.answered) for annotator in team)
-        print(
-            f"Native CSV export: {len(rows):,} rows, for {len({row['id'] for row in rows}):,} of {len(truth):,} tasks"
-        )
-        print(
-            f"Human labels: {answers:,}; error: {np.mean([row['label'] != truth[int(row['id'])] for row in rows]):.2%}"
-        )
-        print(
-            f"Served from outside our queue: {sum(annotator.strays for annotator in team)} of {answers:,}"
-        )
+        print_outcome(project, truth, team)
         for path, seconds in latencies.items():
-            print(
-                f"{path}: 99th percentile {1000 * np.quantile(seconds, 0.99):.0f} ms, of {len(seconds):,} calls"
-            )
+            slow = 1000 * np.quantile(seconds, 0.99)
+            print(f"{path}: 99th percentile {slow:.0f} ms, of {len(seconds):,} calls")
         started = time.perf_counter()
         page = project_page(store, project.id, login.url)
         print(f"Report page: {time.perf_counter() - started:.2f} s, {len(page) / 1e6:.1f} MB")
@@ -179,9 +171,8 @@ def main() -> None:
         restart = subprocess.run(
             command, env=environment, check=True, capture_output=True, text=True
         )
-        print(
-            f"Restart: {time.perf_counter() - started:.0f} s; embedded again: {'Embedding' in restart.stderr}"
-        )
+        print(f"Restart: {time.perf_counter() - started:.0f} s")
+        print(f"Embedded again: {'Embedding' in restart.stderr}")
 
 
 if __name__ == "__main__":

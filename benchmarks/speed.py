@@ -35,9 +35,7 @@ def whole_run(n: str) -> None:
         rows, seconds = timed(labeler.ask)
         waits.append(seconds)
     result = labeler.result()
-    print(
-        f"New questions: median {np.median(waits):.2f} s, slowest {max(waits):.2f} s, of {len(waits)}"
-    )
+    print(f"New questions: median {np.median(waits):.2f} s, slowest {max(waits):.2f} s")
     print(f"Whole run: {time.perf_counter() - started:.1f} s")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
     print(f"Human labels: {result.by_human.sum():,}; error: {(result.labels != case.y).mean():.2%}")
@@ -74,9 +72,8 @@ def text(file: str) -> None:
     }
     for name, (vectors, seconds) in contenders.items():
         labels = [simulate(vectors, data.labels, seed=seed)[0].human_labels for seed in range(10)]
-        print(
-            f"{name}: {len(vectors) / seconds:,.0f} texts/s; human labels {np.mean(labels):.0f} ± {np.std(labels) / 3:.0f}"
-        )
+        print(f"{name}: {len(vectors) / seconds:,.0f} texts a second")
+        print(f"  human labels: {np.mean(labels):.0f}, standard error {np.std(labels) / 3:.0f}")
 
 
 def show_help() -> None:

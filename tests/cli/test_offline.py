@@ -46,7 +46,7 @@ def test_simulate_compares_trees_and_diagnoses_them(tmp_path):
     assert kmeans["human_labels"] < 200
     assert kmeans["diagnosis"]["clusterability"][:2] == [1, 0]
     assert kmeans["diagnosis"]["cluster_error_bound"] < 0.001
-    assert "The theorem does not apply here" in hlq("simulate", tmp_path / "set.npz", "--diagnose")
+    assert "It does not apply here" in hlq("simulate", tmp_path / "set.npz", "--diagnose")
 
 
 def test_simulate_reads_texts(tmp_path):
@@ -77,7 +77,7 @@ def test_scores():
     "content",
     [
         b'text,label\n"Hi, you",ham\nWin;now,spam\nBye,ham\n',
-        b'\xef\xbb\xbfMy export\r\n\r\n Label ;TEXT\r\nham;Hi, you\r\n;\r\nspam;"Win;now"\r\nHam ;Bye',
+        b'\xef\xbb\xbfMine\r\n\r\n Label ;TEXT\r\nham;Hi, you\r\n;\r\nspam;"Win;now"\r\nHam ;Bye',
         "id\ttext\tlabel\n1\tHi, you\tham\n2\tWin;now\tspam\n3\tBye\tham\n".encode("utf-16"),
     ],
     ids=["clean", "spreadsheet", "utf-16"],

@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+import textwrap
 
 import numpy as np
 import pyarrow
@@ -59,12 +60,12 @@ def test_a_local_folder_is_a_model_and_an_unknown_one_is_named(cache, tmp_path):
 
 
 def test_default_text_needs_no_pytorch(tmp_path):
-    script = (
-        "import sys, pathlib; from hlq_ls_plugin.embeddings import cache, encoder, text;"
-        f"encoder.embed(['hi'], text.text_encoder({MODEL!r}), cache.Cache(pathlib.Path({str(tmp_path)!r})));"
-        "assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
+    script = f"""
+        import sys, pathlib
+        from hlq_ls_plugin.embeddings import cache, encoder, text
+        encoder.embed(["hi"], text.text_encoder({MODEL!r}), cache.Cache(pathlib.Path()))
+        assert "torch" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", textwrap.dedent(script)], check=True, cwd=tmp_path)
 
 
 def test_an_endpoint_is_batched_retried_and_cached(cache, monkeypatch):

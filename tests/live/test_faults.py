@@ -1,6 +1,5 @@
 """Crashes, a failing server, and lost or damaged state."""
 
-import base64
 import itertools
 import json
 import random
@@ -9,11 +8,13 @@ import shutil
 import time
 from collections import Counter
 
+import jwt
 import pytest
 
 from hlq_ls_plugin.campaign.loop import turns
 from hlq_ls_plugin.campaign.undo import undo
 from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.studio import writes
 from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION
 from tests.support.crashing import was_killed
@@ -34,9 +35,7 @@ def test_a_hundred_kills_change_no_draw_and_double_nothing(new_site):
         site.store.change_options(**site.options)
         annotator, drawn, point = site.annotator(), [], 0
         while site.store.note("status", {}).get("phase") != "finished":
-            is_writing = (
-                site.store.arrays("labeler").get("certified", [False])[:].__contains__(True)
-            )
+            is_writing = any(site.store.arrays("labeler").get("certified", []))
             # Once writing, each process gets a little further, so that no stage is passed over.
             point = point + rng.randint(1, 8) if is_writing else 0
             kills["writing" if is_writing else "labelling"] += was_killed(
@@ -113,10 +112,8 @@ def test_a_prediction_that_the_server_drops_stops_the_write(site):
     assert site.machine_annotations() == {}
 
 
-def test_an_expired_token_is_named(site, personal_token):
-    header, claims, signature = personal_token.split(".")
-    expired = json.loads(base64.urlsafe_b64decode(claims + "==")) | {"exp": 1}
-    token = f"{header}.{base64.urlsafe_b64encode(json.dumps(expired).encode()).decode().rstrip('=')}.{signature}"
+def test_an_expired_token_is_named(site):
+    token = jwt.encode({"token_type": "refresh", "exp": 1}, "any key" * 8)
     output = site.hlq("run", exit_code=1, LABEL_STUDIO_API_KEY=token)
     assert "expired" in output and token not in output
 
@@ -172,8 +169,6 @@ def test_undo_keeps_corrections_skips_and_drafts(site):
 
 
 def test_the_server_itself_spares_work_that_arrives_after_our_last_read(site):
-    from hlq_ls_plugin.studio import writes
-
     site.finish()
     (edited, annotation), (drafted, _), (doubled, _), (untouched, _) = [
         *site.machine_annotations().items()

@@ -17,27 +17,24 @@ def unresolved(site):
     return {task for ids in site.status.unresolved.values() for task in ids}
 
 
-def take_next_draw(site, worker, taker):
+def take_next_draw(site, worker, taker, held=None):
     """Work until an audit draw is first in the queue, and let `taker` lock it."""
-    held = set()
     for _ in range(100):
         site.step()
         for task in site.queue()[:6]:
-            if task in site.drawn() and task not in site.held:
+            if task in site.drawn() and task != held:
                 assert taker.next_task()["id"] == task
-                site.held.add(task)
                 return task
-            if task not in site.held:
+            if task != held:
                 worker.answer_next()
-    raise AssertionError(f"no draw came up, with {held} held")
+    raise AssertionError("no draw came up")
 
 
 def test_five_annotators_with_an_abandoned_lock_and_a_postponed_draft(new_site, team):
     site = new_site(n=400, epsilon=0.1)
-    site.held = set()
     walker, postponer, *others = map(site.annotator, team)
     locked = take_next_draw(site, others[0], walker)
-    postponed = take_next_draw(site, others[0], postponer)
+    postponed = take_next_draw(site, others[0], postponer, held=locked)
     postponer.draft(postponed, was_postponed=True)
     waited_for = set()
 
@@ -256,13 +253,8 @@ def test_a_class_that_is_added_needs_a_fresh_audit(new_site):
     site = new_site(choices_config("Text", "text", CLASSES[:2]), tasks, labels)
     first = site.finish()
     site.project.change_settings({"label_config": choices_config("Text", "text", CLASSES)})
-    site.add(
-        *[
-            part[:0]
-            + [x for x, name in zip(part, blob_tasks(90, 1)[1], strict=True) if name == "owl"]
-            for part in blob_tasks(90, 1)
-        ]
-    )
+    owls = [task for task, label in zip(*blob_tasks(90, seed=1), strict=True) if label == "owl"]
+    site.add(owls, ["owl"] * len(owls))
     status = site.step()
     assert (status.human_labels, status.certificate) == (first.human_labels, None)
     site.finish()

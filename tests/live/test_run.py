@@ -1,14 +1,13 @@
 """The main job, from the command line and step by step."""
 
 import csv
-import io
 import json
 import subprocess
 
-import httpx
 import pytest
 
-from hlq_ls_plugin.demo.projects import choices_config
+from hlq_ls_plugin.demo.projects import choices_config, native_export
+from hlq_ls_plugin.demo.servers import free_port
 from hlq_ls_plugin.studio.tabs import QUEUE_TAB, REVIEW_TAB
 from tests.support.site import CLASSES, blob_tasks
 
@@ -16,9 +15,7 @@ SENTENCES = {
     "food": ["I would like to order a {} pizza", "A recipe for {} soup, please"],
     "weather": ["Will it rain in the {} valley", "The forecast is snow on a {} day"],
 }
-WORDS = (
-    "big small red green hot cold new old plain fancy northern southern quiet busy lovely".split()
-)
+WORDS = ["big", "small", "red", "green", "hot", "cold", "new", "old", "plain", "fancy"]
 
 
 def test_a_text_project_runs_from_import_to_native_export(new_site, personal_token, tmp_path):
@@ -40,14 +37,7 @@ def test_a_text_project_runs_from_import_to_native_export(new_site, personal_tok
     site.check()
     assert len(site.human_work) < len(pairs) / 2
 
-    native = httpx.get(
-        f"{site.url}{site.project.path}/export?exportType=CSV",
-        headers=site.studio.auth_headers(),
-        timeout=60,
-    )
-    native_labels = {
-        int(row["id"]): row["label"] for row in csv.DictReader(io.StringIO(native.text))
-    }
+    native_labels = {int(row["id"]): row["label"] for row in native_export(site.project)}
     site.hlq("export", "--output", tmp_path / "labels.jsonl")
     rows = [json.loads(line) for line in (tmp_path / "labels.jsonl").read_text().splitlines()]
     assert {row["task_id"]: row["label"] for row in rows} == native_labels
@@ -110,9 +100,9 @@ def test_predictions_wait_for_review_and_then_apply(new_site):
 
 
 def test_a_budget_stops_the_run_with_what_can_be_proved(new_site):
-    site = new_site(n=400, epsilon=0.02, budget=60)
+    site = new_site(n=400, epsilon=0.01, budget=70)
     status = site.finish()
-    assert status.phase == "budget" and status.human_labels < 70
+    assert status.phase == "budget" and status.human_labels < 80
     assert site.machine_annotations() == {} and site.queue() == []
     provable = float(status.notices[0].split("--epsilon ")[1].split(",")[0])
     assert 0.02 < provable < 0.3
@@ -190,8 +180,6 @@ def test_the_doctor_names_the_fix(new_site, variables, fix):
 
 
 def test_the_doctor_passes_a_sound_set_up_and_explains_an_unreachable_server(new_site):
-    from hlq_ls_plugin.demo.servers import free_port
-
     site = new_site(n=6)
     output = site.hlq("doctor")
     assert output.count("ok  ") == 6 and "SSRF_PROTECTION_ENABLED=false" in output

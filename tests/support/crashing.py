@@ -13,7 +13,9 @@ from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.project import Project
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__, "label_studio_sdk.client", "sklearn.manifold"])
+PROCESSES.set_forkserver_preload(
+    [__name__, "label_studio_sdk.core.client_wrapper", "sklearn.manifold"]
+)
 
 
 def was_killed(site, job, point):

@@ -24,7 +24,7 @@ json_values = st.recursive(
 
 def backend(folder, password=None, allowed=()):
     # Outside a `with` block the supervisor does not run, so no project is started.
-    served = ServeSettings(StateDir(folder, "http://127.0.0.1"), "key", password, {}, allowed)
+    served = ServeSettings(StateDir(folder, "http://127.0.0.1"), "key", password, {}, allowed, "")
     return TestClient(create_app(served), base_url="http://localhost")
 
 

@@ -100,7 +100,7 @@ class Campaign:
         questions = [] if spent else roster.ids_of(labeler.ask(at_least=standing.queue.depth))
         result = labeler.result()
         machine, for_people = standing.share_out(roster, result)
-        complete = labeler.done and not for_people
+        complete = labeler.strategy.review() and not for_people
         roster.save()  # a draw is stored before anyone can see it
         return Turn(standing, roster, result, machine, questions + for_people, complete, spent)
 

@@ -51,7 +51,7 @@ class Findings:
 
         def precision(among: Any) -> dict[str, Any] | None:
             found = estimates.precision(draws, answers, np.flatnonzero(among))
-            return found and asdict(found)
+            return asdict(found) if found else None
 
         settled = answers.evidence[draws.row] >= 0
         wrong = settled & (answers.evidence[draws.row] != draws.guess)

@@ -33,8 +33,10 @@ def turns(
             failures, pause = failures + 1, min(2 ** min(failures, 10) / 2, MAX_BACKOFF_SECONDS)
             amend_status(store, project.id, error=f"{error} Trying again.")
             status = replace(load_status(store, project.id), phase="waiting", waiting_for=[])
-        except HlqError as error:
-            amend_status(store, project.id, phase="failed", error=str(error))
+        except Exception as error:
+            fault = f"A fault in hlq ({type(error).__name__}). Its log has the details."
+            message = str(error) if isinstance(error, HlqError) else fault
+            amend_status(store, project.id, phase="failed", error=message)
             raise
         previous = status
         yield status

@@ -40,8 +40,10 @@ class Mirror:
             self.reread({*self.project.stamps(), *self.tasks})
         else:
             self._read_changes(self.project.stamps(datetime.fromisoformat(polled) - LOOK_BACK))
-            self.reread(self.store.note("being_written", []))
-            if total != len(self.tasks):  # deletions leave no stamp
+            # Drafts and deletions leave no stamp.
+            drafted = [task.id for task in self.tasks.values() if task.has_draft]
+            self.reread({*self.store.note("being_written", []), *drafted})
+            if total != len(self.tasks):
                 stamps = self.project.stamps()
                 self._read_changes(stamps)
                 self.reread(self.tasks.keys() - stamps.keys())
@@ -116,6 +118,7 @@ class Mirror:
         seen = (
             [field_in(raw["data"], shown.field) for shown in self._form.shown] if self._form else []
         )
+        if self.tasks.get(task.id) != task:
+            self._changed.add(task.id)
         self.tasks[task.id] = task
         self.digests[task.id] = zlib.crc32(json.dumps(seen, sort_keys=True).encode())
-        self._changed.add(task.id)

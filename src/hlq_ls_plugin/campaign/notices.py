@@ -6,10 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from hlq_ls_plugin.campaign.standing import Standing
+from hlq_ls_plugin.campaign.status import ENDED
 from hlq_ls_plugin.labeling import Labeler
 from hlq_ls_plugin.labeling.advice import poor_savings
 
 MAX_NAMED = 8
+EXPECTED_BY = 100  # answers, after which a class that is still unseen is worth a notice
 
 
 def notices(
@@ -38,7 +40,7 @@ def notices(
         )
     seen = set(np.unique(answers.current).tolist())
     unseen = [str(name) for code, name in enumerate(labeler.classes) if code not in seen]
-    if unseen and (phase != "labelling" or answers.labelled.sum() > 100):
+    if unseen and (phase in ENDED or answers.labelled.sum() > EXPECTED_BY):
         more = f" and {len(unseen) - MAX_NAMED} more" if len(unseen) > MAX_NAMED else ""
         yield (
             f"Nobody has seen an example of: {', '.join(unseen[:MAX_NAMED])}{more}. "

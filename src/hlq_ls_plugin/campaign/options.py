@@ -87,7 +87,7 @@ def from_extra_params(params: Any, allowed: Collection[str]) -> dict[str, Any]:
         if name not in known:
             raise InputError(f"Unknown extra param {key[:50]!r}. Choose from: {', '.join(known)}.")
         try:
-            chosen[name] = TypeAdapter(known[name].type).validate_python(value)
+            chosen[name] = TypeAdapter(type(known[name].default)).validate_python(value)
         except ValidationError as error:
             raise InputError(f"Extra param {name}: {error.errors()[0]['msg']}.") from None
         if known[name].metadata["operator_only"] and value not in (*allowed, known[name].default):

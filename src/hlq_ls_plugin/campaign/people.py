@@ -65,7 +65,7 @@ def seconds_per_label(tasks: Collection[Task]) -> float | None:
 
 
 def _votes(task: Task) -> list[Annotation]:
-    """Each person's latest annotation. Imported ones all bear the importer's name, so each counts."""
+    """Each person's latest annotation. Imports share one author, so each of those counts."""
     latest = {
         annotation.author if annotation.seconds is not None else -annotation.id: annotation
         for annotation in task.annotations_by("person")

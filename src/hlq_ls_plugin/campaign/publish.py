@@ -17,6 +17,7 @@ from hlq_ls_plugin.campaign.writeback import MachineLabel
 from hlq_ls_plugin.labeling import Result
 
 FINDINGS_SECONDS = 20
+FORECAST_LABELS = 30  # before this many answers a forecast would only mislead
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Turn:
 
     def spare(self, wanted: int) -> list[int]:
         ids = self.roster.ids_of(self.roster.labeler.strategy.spare(wanted))
-        return [task for task in ids if not self.standing.mirror.tasks[task].annotations_by("ours")]
+        return [task for task in ids if task not in self.machine]
 
 
 class Publisher:
@@ -64,6 +65,9 @@ class Publisher:
             (task, "someone has a draft") for task in turn.machine if _drafted(turn, task)
         ]
         certificate = turn.result.certificate
+        headline = (
+            {k: v for k, v in vars(certificate).items() if k != "evidence"} if certificate else {}
+        )
         agreement = people.agreement(tasks.values())
         outside = human_labels - int(turn.result.by_human.sum())
         forecast = max(labeler.forecast() + outside, human_labels + len(turn.questions))
@@ -75,12 +79,11 @@ class Publisher:
             human_labels=human_labels,
             machine_labels=len(turn.machine),
             queued=len(standing.queue.scores()),
-            forecast=forecast,
+            forecast=forecast if turn.complete or human_labels >= FORECAST_LABELS else None,
             epsilon=options.epsilon,
             delta=options.delta,
             promise=str(certificate or ""),
-            certificate=certificate
-            and {k: v for k, v in vars(certificate).items() if k != "evidence"},
+            certificate=headline or None,
             waiting_for=turn.questions if phase == "waiting" else [],
             unresolved=by_reason(unresolved),
             not_embedded=by_reason(turn.roster.problems.items()),
@@ -95,7 +98,8 @@ def _phase(turn: Turn) -> str:
         return "writing"
     if turn.spent:
         return "budget"
-    return "waiting" if len(turn.questions) < turn.standing.queue.depth else "labelling"
+    few = min(turn.standing.queue.depth, turn.result.by_human.sum())
+    return "waiting" if len(turn.questions) < few else "labelling"
 
 
 def _drafted(turn: Turn, task_id: int) -> bool:

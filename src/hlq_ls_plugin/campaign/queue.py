@@ -40,7 +40,6 @@ class Queue:
             task.id: score
             for task in self._mirror.tasks.values()
             if task.predictions and (score := _score(task)) is not None and self._is_open(task.id)
-            if not task.annotations_by("ours")
         }
         return dict(sorted(found.items(), key=lambda item: item[1]))
 

@@ -12,6 +12,7 @@ from hlq_ls_plugin.campaign.people import Verdict
 from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling import Labeler
+from hlq_ls_plugin.progress import progress
 from hlq_ls_plugin.studio.controls import Control
 
 GONE = -1
@@ -50,14 +51,15 @@ class Roster:
             np.searchsorted(ids, self.task_ids),
         )
         texts = vectoriser.texts(ids, mirror.data)
-        self.labeler = Labeler(
-            embedded.vectors[position],
-            classes or None,
-            **options.method,
-            budget=options.budget or None,
-            texts=texts and [texts[index] for index in position],
-            state=state,
-        )
+        with progress("Building the tree"):
+            self.labeler = Labeler(
+                embedded.vectors[position],
+                classes or None,
+                **options.method,
+                budget=options.budget or None,
+                texts=texts and [texts[index] for index in position],
+                state=state,
+            )
         self.labeler.remove(np.flatnonzero(self.task_ids == GONE))
 
     def tell(self, verdicts: Mapping[int, Verdict]) -> None:
@@ -97,7 +99,11 @@ def _classes(stored: dict[str, Any] | None, control: Control) -> tuple[list[str]
     before = stored["listed"] or []
     added = [name for name in listed if name not in before]
     dropped = [name for name in before if name not in listed]
-    if len(added) == len(dropped) == 1 and before.index(dropped[0]) == listed.index(added[0]):
-        if added[0] not in stored["all"]:
-            return [added[0] if name == dropped[0] else name for name in stored["all"]], True
+    is_renaming = (
+        len(added) == len(dropped) == 1
+        and before.index(dropped[0]) == listed.index(added[0])
+        and added[0] not in stored["all"]
+    )
+    if is_renaming:
+        return [added[0] if name == dropped[0] else name for name in stored["all"]], True
     return (listed, False) if added else (stored["all"], True)

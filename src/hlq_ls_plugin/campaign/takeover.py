@@ -23,15 +23,15 @@ class Takeover:
 
     def own(self, name: str) -> Any:
         """The team's value for a setting, whatever we have put in its place."""
-        return self.originals.get(name, self.settings[name])
+        current = self.settings[name]
+        return self.originals.get(name, current) if self._is_ours(name) else current
 
     def change(self, wanted: dict[str, Any]) -> None:
         if changes := {
             name: value for name, value in wanted.items() if self.settings[name] != value
         }:
-            self._store.save(
-                original_settings={name: self.own(name) for name in [*self.originals, *changes]}
-            )
+            replaced = {name: self.settings[name] for name in changes}
+            self._store.save(original_settings=replaced | self.originals)
             self._send(changes)
 
     def hold(self, wanted: dict[str, Any]) -> None:

@@ -27,6 +27,7 @@ for command in (
 def main() -> None:
     # Leave through the `finally` blocks, which stop any server that the demo has started.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="hlq")
     except HlqError as error:

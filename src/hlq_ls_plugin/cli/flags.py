@@ -27,6 +27,14 @@ Url = Annotated[
 StateRoot = Annotated[
     Path | None, typer.Option(envvar="HLQ_STATE_DIR", help="The folder for state and caches.")
 ]
+BrowserUrl = Annotated[
+    str,
+    typer.Option(
+        envvar="HLQ_BROWSER_URL",
+        show_default=False,
+        help="Label Studio's address for links, if it differs.",
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

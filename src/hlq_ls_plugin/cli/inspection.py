@@ -72,15 +72,17 @@ def report(
     project: flags.ProjectId,
     output: Annotated[Path, typer.Option(help="The file to write.")] = Path("hlq-report.html"),
     offline: Offline = False,
+    browser_url: flags.BrowserUrl = "",
     url: flags.Url = "",
     state_dir: flags.StateRoot = None,
 ) -> None:
     """Write the project's page as one HTML file."""
+    from hlq_ls_plugin.studio.client import server_address
     from hlq_ls_plugin.web.report import project_page
 
     state = flags.state_of(url, state_dir)
     with _up_to_date(state, project, offline) as store:
-        page = project_page(store, project, state.server_url)
+        page = project_page(store, project, server_address(browser_url or url))
     try:
         output.write_text(page, encoding="utf-8", errors="replace")
     except OSError as error:
@@ -104,9 +106,7 @@ def export(
         done = exports.export(store, load_status(store, project), output)
     say(f"Wrote {done.tasks:,} tasks to {output}, and {done.certificate_path.name} beside it.")
     if done.is_partial:
-        say(
-            f"This export is partial: the run is not finished, and {done.unlabelled:,} tasks have no label."
-        )
+        say(f"This export is partial: {done.unlabelled:,} tasks have no label yet.")
     elif done.unlabelled:
         say(f"{done.unlabelled:,} tasks have no label. `hlq status` lists the unresolved ones.")
 

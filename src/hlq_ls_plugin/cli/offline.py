@@ -43,7 +43,9 @@ def simulate(
     from hlq_ls_plugin.simulation.files import read_labelled
 
     lists = {name: names_in(chosen[name]) or [""] for name in COMPARABLE if name in chosen}
-    choices = [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
+    choices: list[dict[str, Any]] = [
+        dict(zip(lists, values, strict=True)) for values in product(*lists.values())
+    ]
     trials = [Options(**chosen | choice) for choice in choices]
     data, records = read_labelled(file, text_column, label_column), []
     for options in trials:
@@ -76,7 +78,8 @@ def simulate(
 
 
 def _lines(score: "Score", options: Options, diagnosis: "Diagnosis | None") -> Iterator[str]:
-    yield f"Human labels: {score.human_labels:,} ({score.human_labels / score.tasks:.1%}), in {score.rounds} rounds"
+    share = score.human_labels / score.tasks
+    yield f"Human labels: {score.human_labels:,} ({share:.1%}), in {score.rounds} rounds"
     yield f"True error: {score.error:.2%}, of {100 * options.epsilon:g}% allowed"
     yield f"Error among machine labels alone: {score.machine_error:.2%}"
     yield f"Macro-F1: {score.macro_f1:.3f}; recall of the worst class: {score.worst_recall:.1%}"
@@ -88,6 +91,6 @@ def _lines(score: "Score", options: Options, diagnosis: "Diagnosis | None") -> I
             f"Separation: {diagnosis.separation:.1f} deviations, for at most "
             f"{diagnosis.cluster_error_bound:.1%} misassigned if the clusters were Gaussian"
         )
-        yield f"Theorem 7's bound on Algorithm 1's labels: {diagnosis.label_bound:,} (this run: {score.human_labels:,})"
+        yield f"Theorem 7's bound: {diagnosis.label_bound:,}; this run: {score.human_labels:,}"
         if diagnosis.unmet_conditions:
-            yield f"The theorem does not apply here. It needs {'; '.join(diagnosis.unmet_conditions)}."
+            yield f"It does not apply here, as it needs {'; '.join(diagnosis.unmet_conditions)}."

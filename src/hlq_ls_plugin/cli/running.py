@@ -86,6 +86,7 @@ def serve(
             envvar="HLQ_ALLOW", help="A model, file or address that extra params may name."
         ),
     ] = None,
+    browser_url: flags.BrowserUrl = "",
     url: flags.Url = "",
     state_dir: flags.StateRoot = None,
     **chosen: Any,
@@ -97,7 +98,7 @@ def serve(
     """
     import uvicorn
 
-    from hlq_ls_plugin.studio.client import checked_key
+    from hlq_ls_plugin.studio.client import checked_key, server_address
     from hlq_ls_plugin.web.app import create_app
     from hlq_ls_plugin.web.guard import is_loopback
     from hlq_ls_plugin.web.settings import ServeSettings
@@ -110,7 +111,8 @@ def serve(
         )
     Options(**chosen)
     state, key = flags.state_of(url, state_dir), checked_key(flags.api_key())
-    app = create_app(ServeSettings(state, key, password or None, chosen, allow or []))
+    links = server_address(browser_url or url)
+    app = create_app(ServeSettings(state, key, password or None, chosen, allow or [], links))
     say(f"Serving {state.server_url} at http://{host}:{port}. Connect it under Settings, Model.")
     uvicorn.run(app, host=host, port=port, log_level="warning")
 

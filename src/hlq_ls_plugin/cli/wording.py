@@ -30,7 +30,7 @@ def description(status: "Status") -> Iterator[str]:
     yield f"Project {status.project}, {status.title!r}: {status.summary}"
     if status.error:
         yield f"Error: {status.error}"
-    if status.forecast is not None:
+    if status.epsilon:
         yield counts(status)
     if status.promise:
         yield status.promise

@@ -1,16 +1,18 @@
 """Sample projects."""
 
 import base64
+import csv
 import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
+import httpx
 import numpy as np
 from PIL import Image
 
 from hlq_ls_plugin.batches import batches
-from hlq_ls_plugin.studio.client import Studio
+from hlq_ls_plugin.studio.client import TIMEOUT, Studio
 from hlq_ls_plugin.studio.project import Project
 
 IMPORT_BATCH = 10_000
@@ -68,6 +70,8 @@ def digits_project(studio: Studio) -> tuple[Project, dict[int, str]]:
     return project, dict(zip(ids, map(str, digits.target), strict=True))
 
 
-def native_export(project: Project) -> list[dict[str, Any]]:
-    """Label Studio's own export, with a row for each annotation."""
-    return project.studio.get(f"{project.path}/export", exportType="JSON_MIN")
+def native_export(project: Project) -> list[dict[str, str]]:
+    """Label Studio's own CSV export, which has a row for each annotation."""
+    address = f"{project.studio.url}{project.path}/export?exportType=CSV"
+    reply = httpx.get(address, headers=project.studio.auth_headers(), timeout=TIMEOUT)
+    return list(csv.DictReader(io.StringIO(reply.raise_for_status().text)))

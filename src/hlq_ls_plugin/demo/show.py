@@ -61,7 +61,7 @@ def _is_finished(store: Store, project: Project) -> bool:
 
 
 def _print_outcome(store: Store, project: Project, truth: dict[int, str]) -> None:
-    exported = {row["id"]: row.get("label") for row in native_export(project)}
+    exported = {int(row["id"]): row["label"] for row in native_export(project)}
     wrong = sum(exported.get(task) != label for task, label in truth.items())
     status = load_status(store, project.id)
     print(f"Label Studio's export has {len(exported):,} of {len(truth):,} tasks labelled.")

@@ -23,7 +23,9 @@ def _has_gpu() -> bool:
 
 def onnx_file(model: str) -> Path | None:
     """The ONNX weights of a Hugging Face model or a local folder, if it has any."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, utils
+
+    utils.disable_progress_bars()  # they would show at every start, and tear through ours
 
     # 8-bit weights are the fastest on a processor, and slow on a GPU.
     for name in ("onnx/model_quantized.onnx", "onnx/model.onnx")[_has_gpu() :]:

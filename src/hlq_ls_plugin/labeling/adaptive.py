@@ -1,4 +1,7 @@
-"""The default strategy: learn from the least certain tasks, and audit the rest at random."""
+"""The default strategy: learn from the least certain tasks, and audit the rest at random.
+
+Each round asks for lessons, which are chosen to teach, and draws, which are chosen by chance.
+"""
 
 import math
 from dataclasses import replace
@@ -10,7 +13,7 @@ from hlq_ls_plugin.labeling.answers import OPEN
 from hlq_ls_plugin.labeling.audit import Audit
 from hlq_ls_plugin.labeling.beliefs import Beliefs
 from hlq_ls_plugin.labeling.outlook import Outlook, in_bands
-from hlq_ls_plugin.labeling.plan import Position
+from hlq_ls_plugin.labeling.plan import Plan, Position
 from hlq_ls_plugin.labeling.promise import Promise
 from hlq_ls_plugin.labeling.questions import least_certain, unvisited_centres
 from hlq_ls_plugin.labeling.strategy import Draws, Job, Proof
@@ -25,6 +28,9 @@ LATE_BATCH_GROWTH = 0.12  # by then a round is slow, and a batch hardly overshoo
 LATE_LABELS = 5000
 MIN_LESSONS = 2.5  # times 1 / epsilon; less than any audit costs, and it steadies the plan
 PROBE_SHARE = 0.06  # draws for each lesson; they keep the error curve honest
+MAX_PROBES = 12
+NEAR_ERRORS = 1.6  # in allowances; below this the audit begins in earnest, beside the lessons
+NEAR_SHARE = 0.2
 AUDIT_STEP = 0.1  # of the planned audit, in one round
 
 
@@ -97,6 +103,12 @@ class Adaptive:
             return self._centres(max(MIN_COVER, COVER_PER_CLASS * len(self._job.classes)))
         if len(waiting) > labels or not available.any():
             return None
+        # Draws that are unanswered when a budget ends count as errors, so it ends on lessons.
+        left = (self._job.budget or math.inf) - labels - len(waiting)
+        if left <= 0 and len(waiting):
+            return None
+        if 0 < left <= MIN_BATCH / 2:
+            return self._least_certain(available, int(left), rng)
         growth = BATCH_GROWTH if labels < LATE_LABELS else LATE_BATCH_GROWTH
         batch, remote = max(MIN_BATCH, round(growth * labels)), self._remote_tasks()
         rows = np.flatnonzero(available)
@@ -112,14 +124,13 @@ class Adaptive:
         if outlook.restart_pays(self._audit.shortfall_after_restart()):
             self._audit.restart()
             outlook, band = self._outlook(available, aim)
-        plan, sizes = outlook.plan(), outlook.position.sizes
-        if labels < MIN_LESSONS / aim.epsilon or outlook.learning_pays(batch, plan):
-            lessons, draws = min(batch, math.ceil(max(plan.cost, 1))), PROBE_SHARE * batch
-        else:
-            lessons, draws = int(sizes @ plan.outright), max(batch / 2, AUDIT_STEP * plan.cost)
+        plan = outlook.plan()
+        lessons, draws = _round_size(outlook, plan, batch, aim.epsilon)
+        if left > 0:
+            lessons, draws = int(min(lessons, left / 3)), min(draws, left / 3)
         searched = remote[: round(SEARCH_SHARE * lessons)]
         chosen = np.union1d(searched, self._least_certain(available, lessons, rng))
-        stake, effort = plan.step(sizes, draws)
+        stake, effort = plan.step(outlook.position.sizes, draws)
         audited = ~np.isin(rows, chosen)
         drawn = self._audit.draw(rows[audited], stake, effort[band[audited]], rng)
         return rng.permutation(np.concatenate([chosen, drawn]))
@@ -127,13 +138,13 @@ class Adaptive:
     def _aim(self, available: Mask, spent: int) -> Promise:
         """The promise to plan for. The second half of a budget goes to one that is in reach."""
         aim, budget = self._job.promise, self._job.budget
-        while (
-            budget
-            and spent > budget / 2
-            and aim.epsilon < 0.5
-            and spent + self._outlook(available, aim)[0].forecast() > budget
-        ):
-            aim = replace(aim, epsilon=1.2 * aim.epsilon)
+        if budget is None or spent < budget / 2:
+            return aim
+        while aim.epsilon < 0.5 and spent + self._outlook(available, aim)[0].forecast() > budget:
+            looser = replace(aim, epsilon=1.2 * aim.epsilon)
+            if self._outlook(available, looser)[0].position.shortfall <= 0:
+                break  # that one is proved already
+            aim = looser
         return aim
 
     def _outlook(self, available: Mask, promise: Promise) -> tuple[Outlook, Ints]:
@@ -174,3 +185,13 @@ class Adaptive:
         if not self._job.classes:  # there is no label to give yet
             return True
         return self._class_is_unseen() and len(self._waiting()) + len(self._remote_tasks()) > 0
+
+
+def _round_size(outlook: Outlook, plan: Plan, batch: int, epsilon: float) -> tuple[int, float]:
+    """The lessons, and the expected draws, of the next round."""
+    sizes = outlook.position.sizes
+    if outlook.labels >= MIN_LESSONS / epsilon and not outlook.learning_pays(batch, plan):
+        return int(sizes @ plan.outright), max(batch / 2, AUDIT_STEP * plan.cost)
+    is_near = sizes @ outlook.error < NEAR_ERRORS * outlook.position.allowance
+    draws = NEAR_SHARE * batch if is_near else min(PROBE_SHARE * batch, MAX_PROBES)
+    return min(batch, math.ceil(max(plan.cost, 1))), draws

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from hlq_ls_plugin.arrays import Floats, State, padded
+from hlq_ls_plugin.arrays import Floats, Ints, State, padded
 from hlq_ls_plugin.labeling.calibration import ErrorCurve, fit_error_curve
 from hlq_ls_plugin.labeling.learner import Guesses, Learner
 from hlq_ls_plugin.labeling.strategy import Job
 from hlq_ls_plugin.labeling.words import Words
 
-FORGETTING = 2.0  # a guess made with half of today's labels counts for a quarter
+FORGETTING = 1.5  # a guess made with half of today's labels counts for about a third
 
 
 class Beliefs:
@@ -25,7 +25,7 @@ class Beliefs:
         self._label = padded(state.get("blind_label", np.empty(0, np.int32)), n, -1)
         self._margin = padded(state.get("blind_margin", np.empty(0, np.float32)), n, 0)
         self._taught_by = padded(state.get("taught_by", np.empty(0, np.int32)), n, 0)
-        self._fitted_to = np.empty(0, np.int32)
+        self._fitted_to: Ints = np.empty(0, np.int32)
 
     def state(self) -> State:
         return {

@@ -8,6 +8,7 @@ from scipy.special import expit
 from hlq_ls_plugin.arrays import Floats, Mask
 
 MARGINS = np.linspace(0, 1.2, 49)
+MAX_BIN_WEIGHT = 25
 PRIOR_OFFSET = 0.3
 PRIOR_OFFSET_SPREAD = 0.5
 PRIOR_SLOPE = 9.5
@@ -44,6 +45,9 @@ def fit_error_curve(margin: Floats, wrong: Mask, relevance: Floats) -> ErrorCurv
     bins = np.minimum(np.rint(margin / MARGINS[1]).astype(int), len(MARGINS) - 1)
     wrongs = np.bincount(bins, relevance * wrong, len(MARGINS))
     rights = np.bincount(bins, relevance * ~wrong, len(MARGINS))
+    # Lessons crowd the lowest margins, and must not dictate the curve where most tasks lie.
+    damping = 1 + (wrongs + rights) / MAX_BIN_WEIGHT
+    wrongs, rights = wrongs / damping, rights / damping
     surprise = (
         ((_OFFSET - PRIOR_OFFSET) / PRIOR_OFFSET_SPREAD) ** 2
         + (np.log(_SLOPE / PRIOR_SLOPE) / PRIOR_SLOPE_SPREAD) ** 2

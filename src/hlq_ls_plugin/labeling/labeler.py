@@ -17,7 +17,7 @@ from hlq_ls_plugin.labeling.answers import OPEN, REMOVED, UNRESOLVED, Answers
 from hlq_ls_plugin.labeling.geometry import normalised
 from hlq_ls_plugin.labeling.paper import Paper
 from hlq_ls_plugin.labeling.promise import Certificate, Promise
-from hlq_ls_plugin.labeling.strategy import Job, Strategy
+from hlq_ls_plugin.labeling.strategy import Job, Proof, Strategy
 from hlq_ls_plugin.trees import RULES, Tree
 
 STRATEGIES: dict[str, Callable[[Job, State], Strategy]] = {
@@ -163,18 +163,7 @@ class Labeler:
         proof, by_human = self.strategy.proof(), self._answers.labelled
         codes = np.where(by_human, self._answers.current, proof.label if proof else OPEN)
         by_machine = (codes >= 0) & ~by_human
-        promise, n = self.job.promise, self._answers.tasks
-        certificate = proof and Certificate(
-            strategy=self._name,
-            epsilon=promise.epsilon,
-            delta=promise.delta,
-            n=n,
-            allowance=promise.allowance(n),
-            max_errors=proof.max_errors,
-            human_labels=int(by_human.sum()),
-            machine_labels=int(by_machine.sum()),
-            evidence=proof.evidence,
-        )
+        certificate = self._certificate(proof) if proof else None
         confidence = np.full(len(codes), np.nan)
         if by_machine.any():
             confidence[by_machine] = self.strategy.confidence()[by_machine]
@@ -192,6 +181,20 @@ class Labeler:
         }
         parts = {**run, **self._answers.state(), **self.strategy.state()}
         return {key: np.array(value) for key, value in parts.items()}
+
+    def _certificate(self, proof: Proof) -> Certificate:
+        promise, n = self.job.promise, self._answers.tasks
+        return Certificate(
+            strategy=self._name,
+            epsilon=promise.epsilon,
+            delta=promise.delta,
+            n=n,
+            allowance=promise.allowance(n),
+            max_errors=proof.max_errors,
+            human_labels=int(self._answers.labelled.sum()),
+            machine_labels=int((proof.label >= 0).sum()),
+            evidence=proof.evidence,
+        )
 
     def _checked_state(self, state: State, n: int, promise: Promise) -> State:
         if not state:

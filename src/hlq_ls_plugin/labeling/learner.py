@@ -84,7 +84,7 @@ class Learner:
     def _smoothed(self, scores: sparse.csr_array, labels: Ints) -> Guesses:
         """Mix each task's scores with its neighbours', a block of classes at a time."""
         everyone, known = np.arange(len(labels)), np.flatnonzero(labels >= 0)
-        label = np.full(len(labels), labels[known[0]], np.int32)
+        label: Ints = np.full(len(labels), labels[known[0]], np.int32)
         best, second = np.zeros((2, len(labels)), np.float32)
         for first in range(0, scores.shape[1], CLASS_BLOCK):
             mixed = scores[:, first : first + CLASS_BLOCK].toarray()

@@ -46,7 +46,7 @@ class Outlook:
 
     def learning_pays(self, lessons: int, plan: Plan) -> bool:
         """Whether `lessons` more labels would save more than they cost."""
-        left_to_people = self.position.sizes @ plan.outright
+        left_to_people = float(self.position.sizes @ plan.outright)
         return left_to_people >= lessons or self.cost_after(lessons, LEARNING_POWER) < plan.cost
 
     def cost_after(self, lessons: float, power: float) -> float:

@@ -66,7 +66,7 @@ def cheapest_plan(position: Position, error: Floats) -> Plan:
         spare = gain - np.take_along_axis(loss_per_error, choice, axis=1) @ (sizes * error)
         return EFFORTS[choice], np.take_along_axis(rates, choice, axis=1), spare
 
-    low, high = (np.full(len(stakes), price) for price in PRICE_RANGE)
+    low, high = np.outer(PRICE_RANGE, np.ones(len(stakes)))
     for _ in range(PRICE_STEPS):
         middle = np.sqrt(low * high)
         enough = choose(middle)[2] >= 0

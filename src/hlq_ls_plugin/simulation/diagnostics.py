@@ -57,7 +57,7 @@ def label_bound(n: int, growth: float, gammas: list[float], promise: Promise) ->
 
 
 def _levels(tree: Tree, seed: int) -> list[list[Ints]]:
-    rows = np.random.default_rng(seed).permutation(len(tree.points))[:SAMPLE]
+    rows: Ints = np.random.default_rng(seed).permutation(len(tree.points))[:SAMPLE]
     levels, width = [[rows]], diameter(tree.points[rows])
     for depth in range(1, LEVELS + 1):
         limit = width / 2**depth

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -111,4 +112,5 @@ def _rows(
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    """A name without its case, its spacing or a final full stop."""
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold().removesuffix(".")

@@ -53,21 +53,21 @@ class Studio:
     """
 
     def __init__(self, url: str, api_key: str) -> None:
-        from label_studio_sdk import LabelStudio
+        # The SDK's full client takes seconds to import, and 2.1.2 does not expose its headers.
+        from label_studio_sdk.core.client_wrapper import SyncClientWrapper
 
         self.url = server_address(url)
         self._key = checked_key(api_key)
         self._http = httpx.Client(timeout=TIMEOUT, follow_redirects=False, headers=NEW_CONNECTION)
         with self._explained():
-            self._sdk = LabelStudio(
+            self._sdk = SyncClientWrapper(
                 base_url=f"{self.url}/", api_key=self._key, httpx_client=self._http
             )
         self.clock = datetime.now(UTC)  # the server's time at its latest reply
 
     def auth_headers(self) -> dict[str, str]:
         with self._explained():
-            # SDK 2.1.2, which the server pins, has no public way to ask for these.
-            return {"Authorization": self._sdk._client_wrapper.get_headers()["Authorization"]}
+            return {"Authorization": self._sdk.get_headers()["Authorization"]}
 
     def get(self, path: str, **query: Any) -> Any:
         return self.send("GET", path, **query)

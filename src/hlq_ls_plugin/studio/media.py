@@ -4,6 +4,7 @@ import base64
 import re
 import time
 from collections.abc import Collection
+from http.cookiejar import DefaultCookiePolicy
 from urllib.parse import unquote, urljoin, urlsplit
 from urllib.request import urlopen
 
@@ -28,6 +29,7 @@ class Media:
         self._studio = studio
         self._allowed_hosts = {host.lower() for host in allowed_hosts}
         self._trusting, self._guarded = requests.Session(), requests.Session()
+        self._trusting.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
         for scheme in ("http://", "https://"):
             self._guarded.mount(scheme, PublicOnly())
 

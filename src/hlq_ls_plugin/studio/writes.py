@@ -5,7 +5,7 @@ from itertools import filterfalse
 from typing import Any
 
 from hlq_ls_plugin.batches import batches
-from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.errors import HlqError, Unavailable
 from hlq_ls_plugin.progress import progress
 from hlq_ls_plugin.studio.client import Refused
 from hlq_ls_plugin.studio.project import Project, where
@@ -38,7 +38,8 @@ def add_predictions(project: Project, version: str, predictions: Sequence[dict[s
         for batch in batches([*filterfalse(_has_nested_choices, predictions)], IMPORT_BATCH):
             created = project.studio.send("POST", f"{project.path}/import/predictions", batch)
             if created["created"] != len(batch):
-                raise HlqError(
+                # A few can be lost to tasks deleted just now; the next turn sends only the rest.
+                raise (Unavailable if created["created"] else HlqError)(
                     f"Label Studio kept {created['created']} of {len(batch)} predictions. "
                     "Its log says why; check that the label config still offers every label."
                 )

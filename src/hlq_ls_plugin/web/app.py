@@ -137,7 +137,7 @@ def _pages(settings: ServeSettings) -> APIRouter:
         if project_id not in state.projects():
             raise HTTPException(404, f"There is no run of project {project_id}.")
         with state.open(project_id) as store:
-            return report.project_page(store, project_id, state.server_url, live=True)
+            return report.project_page(store, project_id, settings.browser_url, live=True)
 
     @router.get("/metrics", response_class=PlainTextResponse)
     def metrics() -> str:

@@ -14,3 +14,4 @@ class ServeSettings:
     password: str | None = field(repr=False)
     defaults: Mapping[str, Any]  # options for every project, unless its extra params differ
     allowed: Sequence[str]  # models, files and addresses that extra params may name
+    browser_url: str  # Label Studio, as people's browsers reach it

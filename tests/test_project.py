@@ -1,0 +1,40 @@
+"""Rules about the repository itself."""
+
+import re
+from pathlib import Path
+
+import typer
+
+from hlq_ls_plugin.cli import app
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    "trees",
+    "labeling",
+    "embeddings",
+    "studio",
+    "simulation",
+    "campaign",
+    "web",
+    "demo",
+    "cli",
+]
+
+
+def test_every_command_and_setting_is_documented():
+    page = (ROOT / "docs/settings.md").read_text()
+    documented = set(re.findall(r"`(hlq \w+|--[\w-]+|[A-Z_]+)", page))
+    for name, command in typer.main.get_command(app).commands.items():
+        assert f"hlq {name}" in documented
+        for parameter in command.params:
+            flag = parameter.opts[0]
+            assert flag in documented or not flag.startswith("--")
+            usual = "HLQ_" + flag[2:].upper().replace("-", "_")
+            assert parameter.envvar in (None, usual, *documented)
+
+
+def test_imports_point_one_way():
+    for position, layer in enumerate(LAYERS):
+        for path in (ROOT / "src/hlq_ls_plugin" / layer).glob("*.py"):
+            imported = set(re.findall(r"hlq_ls_plugin\.(\w+)", path.read_text()))
+            assert not imported & set(LAYERS[position + 1 :]), path
