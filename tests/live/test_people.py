@@ -139,10 +139,9 @@ def test_a_person_who_races_the_write_back_wins(new_site, team):
     site = new_site(grace_seconds=600)
     slow, quick = map(site.annotator, team[:2])
     while site.step().phase != "writing":
-        for _ in range(4):
-            quick.answer_next()
-    in_hand = slow.next_task()["id"]
-    site.step()
+        slow.answer_next(), quick.answer_next(), quick.answer_next()
+        in_hand = slow.next_task()["id"]
+    assert quick.next_task() is None, "nobody is given a task that no longer needs it"
     machine = site.machine_annotations()
     assert machine and in_hand not in machine
     for task in (in_hand, min(machine)):

@@ -1,7 +1,6 @@
 """One turn of the loop: read what changed, tell the labeler, top up the queue, write back."""
 
 import time
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +27,8 @@ class Campaign:
         self._publisher = Publisher(store, project.id)
         self._standing: Standing | None = None
         self._tabs: list[str] | None = None
-        self._written_at: float | None = None
+        self._closed_at: float | None = None  # when the queue was
+        self._held: set[int] = set()  # tasks that annotators may still be finishing
         self._settled: Status | None = None  # the last status, if that turn left nothing to do
 
     def observe(self) -> None:
@@ -112,7 +112,7 @@ class Campaign:
         writeback.withdraw_all_but(mirror, {} if must_clear else turn.machine)
         if turn.complete:
             return self._write(turn, takeover)
-        self._written_at = None
+        self._closed_at = None
         if turn.spent:
             self._hand_back(takeover, mirror, {})
             return "budget"
@@ -129,30 +129,24 @@ class Campaign:
         standing, mirror = turn.standing, turn.standing.mirror
         annotate = standing.options.writes_annotations(standing.form)
         lowered = NO_OVERLAP if annotate and takeover.own("maximum_annotations") > 1 else {}
-        if self._written_at is None:
+        takeover.change(lowered)
+        if self._closed_at is None:
+            self._held = standing.queue.close(stop_stream=annotate)
+            self._closed_at = time.monotonic()
             self._publisher.publish(turn, "writing")
-        held = self._held_back(standing)
-        labels = {task: label for task, label in turn.machine.items() if task not in (held or ())}
+        if time.monotonic() - self._closed_at >= standing.options.grace_seconds:
+            self._held = set()
+        labels = {task: label for task, label in turn.machine.items() if task not in self._held}
         dequeue(mirror, labels)
         writeback.write_predictions(mirror, labels, standing.form.control)
         writeback.withdraw_all_but(mirror, turn.machine)  # a doubled prediction would convert twice
         if annotate:
-            takeover.change(lowered)
             writeback.write_annotations(mirror, labels)
             writeback.withdraw_all_but(mirror, turn.machine)  # wherever a person raced us
-        self._written_at = self._written_at or time.monotonic()
-        if held is not None:
+        if self._held:
             return "writing"
         self._hand_back(takeover, mirror, lowered)
         return "finished" if annotate or not turn.machine else "review"
-
-    def _held_back(self, standing: Standing) -> Collection[int] | None:
-        """The tasks left to annotators for a moment longer, or None once that moment is over."""
-        waited = time.monotonic() - self._written_at if self._written_at else 0
-        if not standing.queue.annotators or waited >= standing.options.grace_seconds:
-            return None
-        # During the long first write the whole queue stays, so we know what annotators are given.
-        return standing.queue.in_hand() if self._written_at else standing.queue.scores()
 
     def _hand_back(self, takeover: Takeover, mirror: Mirror, still_changed: dict[str, Any]) -> None:
         has_labels = bool(self._project.prediction_counts().get(LABELS_VERSION))

@@ -43,12 +43,6 @@ class Queue:
         }
         return dict(sorted(found.items(), key=lambda item: item[1]))
 
-    def in_hand(self) -> set[int]:
-        """Tasks that an annotator may have open. Label Studio does not show its locks."""
-        queued = list(self.scores())
-        fresh = [task for task in queued if task not in self._passed]
-        return {*fresh[: self.annotators], *(task for task in queued if task in self._passed)}
-
     def note_answers(self, answered: Collection[Task]) -> None:
         """Learn the team's pace, and which tasks are being overtaken."""
         now, queued = time.time(), self.scores()
@@ -92,6 +86,22 @@ class Queue:
         ]
         dequeue(self._mirror, leaving)
         self._append({0.0: new, SPARE_SCORE: joining})
+
+    def close(self, stop_stream: bool) -> set[int]:
+        """Hand out no more tasks. Returns those that must not be written yet.
+
+        Label Studio does not show its locks, but annotators hold the first unanswered tasks.
+        """
+        queued, tasks = list(self.scores()), self._mirror.tasks
+        if not (queued and self.annotators):
+            return set()
+        # An empty queue makes Label Studio serve random tasks. One that is locked makes it stop.
+        *others, stopper = queued
+        if stop_stream:
+            writes.lock(self._mirror.project, stopper)
+        dequeue(self._mirror, set(others))
+        unanswered = [t for t in others if t in tasks and not tasks[t].annotations_by("person")]
+        return {stopper, *unanswered[: self.annotators + len(self._passed)]}
 
     def _append(self, by_lowest_score: dict[float, list[int]]) -> None:
         scores = [_score(task) or 0 for task in self._mirror.tasks.values() if task.predictions]

@@ -1,6 +1,7 @@
 """Every write of a prediction or an annotation. None of them can touch a person's work."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import filterfalse
 from typing import Any
 
@@ -89,6 +90,12 @@ def remove_annotations(
         project.act("delete_tasks_annotations", alone, *UNTOUCHED)
 
 
+def lock(project: Project, task_id: int) -> None:
+    """Take a task as an annotator would, which keeps it from everyone else."""
+    with _unless_gone():
+        project.act("next_task", [task_id])
+
+
 def _has_nested_choices(prediction: dict[str, Any]) -> bool:
     """The bulk import drops these, though the labelling screen makes them."""
     choices = (c for region in prediction["result"] for c in region["value"].get("choices", []))
@@ -96,8 +103,14 @@ def _has_nested_choices(prediction: dict[str, Any]) -> bool:
 
 
 def _delete(project: Project, path: str) -> None:
-    try:
+    with _unless_gone():
         project.studio.send("DELETE", path)
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    try:
+        yield
     except Refused as error:
-        if error.status != 404:  # already gone is what we wanted
+        if error.status != 404:
             raise
