@@ -7,7 +7,7 @@ demo: .venv/demo.installed
 	$(BIN)/hlq demo
 
 test: .venv/test.installed
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/test.installed
 	$(BIN)/ruff check .
@@ -15,7 +15,7 @@ lint: .venv/test.installed
 	$(BIN)/mypy
 
 .venv/%.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[$*]"
 	touch $@
 
 $(BIN)/pip:
