@@ -71,7 +71,9 @@ def probe(url: str, project: Project, times: dict[str, list[float]], is_over) ->
             time.sleep(0.3)
 
 
-def keep_working(annotator: SimulatedAnnotator, is_over, pause: float) -> None:
+def keep_working(annotator: SimulatedAnnotator, begun, is_over, pause: float) -> None:
+    begun.wait()
+    time.sleep(np.random.default_rng().uniform(0, pause))
     while not is_over():
         with suppress(Unavailable):  # SQLite turns a writer away now and then
             annotator.work_until(is_over, pause)
@@ -118,10 +120,11 @@ def main() -> None:
             for a in accounts
         ]
         store = stack.enter_context(StateDir(folder, login.url).open(project.id))
-        over, started = threading.Event(), time.perf_counter()
-        stack.callback(over.set)
+        begun, over, started = threading.Event(), threading.Event(), time.perf_counter()
+        stack.callback(begun.set), stack.callback(over.set)
         threads = [
-            threading.Thread(target=keep_working, args=(a, over.is_set, args.pause)) for a in team
+            threading.Thread(target=keep_working, args=(a, begun, over.is_set, args.pause))
+            for a in team
         ]
         latencies = {"/health": [], "/setup": [], "/webhook": []} if args.serve else {}
         command = [
@@ -147,6 +150,8 @@ def main() -> None:
                 thread.start()
             phases = set()
             while (status := load_status(store, project.id)).phase not in ("finished", "failed"):
+                if status.queued:
+                    begun.set()
                 if status.phase not in phases:
                     phases.add(status.phase)
                     print(f"{time.perf_counter() - started:.0f} s: {status.phase}", flush=True)
@@ -154,7 +159,7 @@ def main() -> None:
             print(
                 f"{time.perf_counter() - started:.0f} s: {status.phase} {status.error}", flush=True
             )
-            over.set()
+            over.set(), begun.set()
             for thread in threads:
                 thread.join()
 

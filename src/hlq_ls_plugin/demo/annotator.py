@@ -47,4 +47,4 @@ class SimulatedAnnotator:
         while not is_over() and self.project.settings()["model_version"] != QUEUE_VERSION:
             time.sleep(0.5)
         while not is_over():
-            time.sleep(pause if self.answer_next() else 0.5)
+            time.sleep(pause if self.answer_next() else max(pause, 0.5))
