@@ -27,7 +27,7 @@ class Campaign:
         self._publisher = Publisher(store, project.id)
         self._standing: Standing | None = None
         self._tabs: list[str] | None = None
-        self._closed_at: float | None = None  # when the queue was
+        self._closed_at: float | None = None  # when the queue was closed for the write-back
         self._held: set[int] = set()  # tasks that annotators may still be finishing
         self._settled: Status | None = None  # the last status, if that turn left nothing to do
 
@@ -150,12 +150,8 @@ class Campaign:
 
     def _hand_back(self, takeover: Takeover, mirror: Mirror, still_changed: dict[str, Any]) -> None:
         has_labels = bool(self._project.prediction_counts().get(LABELS_VERSION))
-        has_own_model = takeover.own("model_version") not in (
-            "",
-            None,
-            self._store.note("backend_title"),
-        )
-        if has_labels and not has_own_model:
+        own_version = takeover.own("model_version")
+        if has_labels and (not own_version or own_version == self._store.note("backend_title")):
             # The review tab sorts, and the form pre-fills, by the project's model version.
             still_changed = still_changed | {"model_version": LABELS_VERSION}
         takeover.hold(still_changed)

@@ -1,6 +1,8 @@
 """Stores what `hlq status`, `hlq export` and the report pages show."""
 
 import time
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +12,7 @@ from hlq_ls_plugin.campaign.findings import Findings
 from hlq_ls_plugin.campaign.notices import notices
 from hlq_ls_plugin.campaign.outcome import AUTO, HUMAN, NONE, Outcome
 from hlq_ls_plugin.campaign.roster import Roster
-from hlq_ls_plugin.campaign.standing import Standing, by_reason
+from hlq_ls_plugin.campaign.standing import Standing
 from hlq_ls_plugin.campaign.status import ENDED, Status
 from hlq_ls_plugin.campaign.store import Store
 from hlq_ls_plugin.campaign.writeback import MachineLabel
@@ -85,8 +87,8 @@ class Publisher:
             promise=str(certificate or ""),
             certificate=headline or None,
             waiting_for=turn.questions if phase == "waiting" else [],
-            unresolved=by_reason(unresolved),
-            not_embedded=by_reason(turn.roster.problems.items()),
+            unresolved=_by_reason(unresolved),
+            not_embedded=_by_reason(turn.roster.problems.items()),
             agreement=agreement,
             seconds_per_label=people.seconds_per_label(tasks.values()),
             notices=list(notices(standing, labeler, phase, agreement)),
@@ -100,6 +102,13 @@ def _phase(turn: Turn) -> str:
         return "budget"
     few = min(turn.standing.queue.depth, turn.result.by_human.sum())
     return "waiting" if len(turn.questions) < few else "labelling"
+
+
+def _by_reason(pairs: Iterable[tuple[int, str]]) -> dict[str, list[int]]:
+    grouped = defaultdict(list)
+    for task, reason in sorted(pairs):
+        grouped[reason].append(task)
+    return dict(grouped)
 
 
 def _drafted(turn: Turn, task_id: int) -> bool:

@@ -1,7 +1,5 @@
 """What is known about a project right now. Nothing here writes to Label Studio."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +34,7 @@ class Standing:
         self.form = parse_form(config, options.control)
         self._human_only = set(names_in(options.human_only))
         control = self.form.control
-        if unknown := self._human_only - set(control.options) if control.options else None:
+        if control.options and (unknown := self._human_only - set(control.options)):
             raise InputError(f"--human-only names {min(unknown)!r}, which is not a class here.")
         self.media = Media(project.studio, names_in(options.allow_hosts))
         self._vectoriser = Vectoriser(self.form, options, self.media, cache_dir)
@@ -49,9 +47,6 @@ class Standing:
 
     def is_open(self, task_id: int) -> bool:
         return self.verdicts.get(task_id, people.OPEN).is_open
-
-    def needs_embedding(self) -> bool:
-        return self.roster is None or self.roster.members != self._members()
 
     def read(self, settings: dict[str, Any], own_overlap: int) -> bool:
         """Catch up with Label Studio. True if anything has changed."""
@@ -87,9 +82,10 @@ class Standing:
 
     def enrol(self) -> Roster | None:
         """The labeler for today's tasks, or None if there are no tasks."""
-        if self.needs_embedding():
+        members = self._members()
+        if self.roster is None or self.roster.members != members:
             self.roster = None
-            if members := self._members():
+            if members:
                 self.roster = Roster(
                     self.mirror, members, self.form.control, self.options, self._vectoriser
                 )
@@ -127,10 +123,3 @@ class Standing:
             for t, v in self.verdicts.items()
             if v.state != "other model" and t in digests
         }
-
-
-def by_reason(pairs: Iterable[tuple[int, str]]) -> dict[str, list[int]]:
-    grouped = defaultdict(list)
-    for task, reason in sorted(pairs):
-        grouped[reason].append(task)
-    return dict(grouped)

@@ -141,8 +141,12 @@ def _follow(statuses: Iterable["Status"]) -> None:
 
     last, last_counts, counted_at = "", "", 0.0
     warned: set[str] = set()
+    was_ended = False
     for status in statuses:
-        if status.phase in ENDED:
+        if status.phase in ENDED and not was_ended:
+            was_ended = True  # one more turn takes in what people did during the last write
+            continue
+        if was_ended := status.phase in ENDED:
             say(*description(status))
             raise typer.Exit(EXIT_UNFINISHED if status.phase == "budget" else 0)
         headline = status.error or status.summary
