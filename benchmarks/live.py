@@ -1,10 +1,9 @@
 """A whole run on a new local Label Studio, with simulated annotators.
 
-python benchmarks/live.py texts.csv | fashion-mnist | 100000 [--serve] [--annotators 20]
+python benchmarks/live.py texts.csv | 100000 [--serve] [--annotators 20]
 """
 
 import argparse
-import gzip
 import os
 import subprocess
 import sys
@@ -20,7 +19,7 @@ import numpy as np
 from hlq_ls_plugin.campaign.status import load_status
 from hlq_ls_plugin.campaign.store import StateDir
 from hlq_ls_plugin.demo.annotator import SimulatedAnnotator
-from hlq_ls_plugin.demo.projects import choices_config, create_project, native_export, png_uri
+from hlq_ls_plugin.demo.projects import choices_config, create_project, native_export
 from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, local_backend, local_studio, sign_up
 from hlq_ls_plugin.errors import Unavailable
 from hlq_ls_plugin.simulation.files import read_labelled
@@ -28,8 +27,6 @@ from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.web.report import project_page
 
-FASHION = Path("/usr/share/datasets/fashion-mnist")  # from Debian's dataset-fashion-mnist
-GARMENTS = "top trousers pullover dress coat sandal shirt sneaker bag boot"
 TOPICS = {
     "weather": "rain snow wind forecast sunny cloudy storm cold",
     "music": "song album jazz guitar singer playlist band concert",
@@ -38,27 +35,17 @@ TOPICS = {
 }
 
 
-def source_tasks(source: str) -> tuple[str, list[str], list[str]]:
-    """The tag that shows the tasks, their content and their labels."""
-    if source == "fashion-mnist":
-        pixels = np.frombuffer(
-            gzip.decompress((FASHION / "t10k-images-idx3-ubyte.gz").read_bytes())[16:], np.uint8
-        )
-        codes = gzip.decompress((FASHION / "t10k-labels-idx1-ubyte.gz").read_bytes())[8:]
-        return (
-            "Image",
-            [*map(png_uri, pixels.reshape(-1, 28, 28))],
-            [GARMENTS.split()[code] for code in codes],
-        )
+def source_tasks(source: str) -> tuple[list[str], list[str]]:
+    """The tasks' texts and labels."""
     if source.isdecimal():
         rng, anything = np.random.default_rng(0), " ".join(TOPICS.values()).split()
         labels = rng.choice(list(TOPICS), int(source)).tolist()
         words = (
             [*rng.choice(TOPICS[label].split(), 4), *rng.choice(anything, 3)] for label in labels
         )
-        return "Text", [" ".join(rng.permutation(text)) for text in words], labels
+        return [" ".join(rng.permutation(text)) for text in words], labels
     data = read_labelled(Path(source))
-    return "Text", data.texts, data.labels.tolist()
+    return data.texts, data.labels.tolist()
 
 
 def probe(url: str, project: Project, times: dict[str, list[float]], is_over) -> None:
@@ -91,15 +78,13 @@ def print_outcome(project: Project, truth: dict[int, str], team: list[SimulatedA
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "source", help="a labelled CSV, fashion-mnist, or a number of synthetic texts"
-    )
+    parser.add_argument("source", help="a labelled CSV, or a number of synthetic texts")
     parser.add_argument("--serve", action="store_true", help="otherwise `hlq run`, with guards on")
     parser.add_argument("--annotators", type=int, default=1)
     parser.add_argument("--pause", type=float, default=0.1, help="seconds between answers")
     parser.add_argument("--report", type=Path)
     args = parser.parse_args()
-    tag, contents, labels = source_tasks(args.source)
+    contents, labels = source_tasks(args.source)
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
@@ -108,7 +93,7 @@ def main() -> None:
         )
         studio, config = (
             Studio(login.url, login.token),
-            choices_config(tag, "content", sorted(set(labels))),
+            choices_config("Text", "content", sorted(set(labels))),
         )
         project, ids = create_project(
             studio, Path(args.source).stem, config, [{"content": c} for c in contents]

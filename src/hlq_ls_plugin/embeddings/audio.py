@@ -42,7 +42,8 @@ class AudioEncoder:
     def encode(self, prepared: Sequence[Floats]) -> Floats:
         extractor, encoder = self._loaded
         features = extractor(list(prepared), sampling_rate=RATE, return_tensors="pt")
-        states = encoder(features.input_features.to(encoder.device)).last_hidden_state.cpu().numpy()
+        spectra = features.input_features.to(encoder.device, encoder.dtype)
+        states = encoder(spectra).last_hidden_state.float().cpu().numpy()
         # Clips are padded to the full window, and the padding must not count.
         ends = [len(clip) // SAMPLES_PER_STATE + 1 for clip in prepared]
         return np.array([clip[:end].mean(axis=0) for clip, end in zip(states, ends, strict=True)])

@@ -47,8 +47,8 @@ class ImageEncoder:
     def encode(self, prepared: Sequence[Image.Image]) -> Floats:
         processor, model = self._loaded
         pixels = processor(images=list(prepared), return_tensors="pt")["pixel_values"]
-        pooled = model(pixel_values=pixels.to(model.device)).pooler_output
-        return pooled.flatten(start_dim=1).cpu().numpy()
+        pooled = model(pixel_values=pixels.to(model.device, model.dtype)).pooler_output
+        return pooled.flatten(start_dim=1).float().cpu().numpy()
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
