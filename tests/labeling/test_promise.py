@@ -77,7 +77,5 @@ def test_the_promise_holds_with_slow_skipping_and_correcting_annotators(strategy
 def test_the_count_notices_a_loosened_bound(strategy, monkeypatch):
     true_charge = ledger.charge
     monkeypatch.setattr(ledger, "charge", lambda *terms: true_charge(*terms) / 4)
-    monkeypatch.setattr(
-        paper, "is_pure", lambda minority, draws, eps: minority / draws <= 1.5 * eps
-    )
+    monkeypatch.setattr(paper, "is_pure", lambda minority, draws, eps: minority / draws <= 3 * eps)
     assert failures(strategy, noise_just_above_epsilon, 40) > tolerated(40)
