@@ -234,7 +234,7 @@ def test_images_from_every_source(new_site, s3, local_files, personal_token, tok
     )
     with serving(lambda request: (200, {}, png(int(request.path[1:])))) as (url, seen):
         for index in range(8):
-            upload = {f"{index}.png": png(index)}
+            upload = {"file": (f"{index}.png", png(index))}
             httpx.post(
                 f"{site.url}{project.path}/import",
                 files=upload,

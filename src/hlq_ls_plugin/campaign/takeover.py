@@ -64,4 +64,5 @@ class Takeover:
         if name != "model_version":
             return value
         # The server refuses a version that no prediction or backend has any more.
-        return value if value and value in self._project.prediction_counts() else ""
+        titles = [backend["title"] for backend in self._project.backends()]
+        return value if value in (*titles, *self._project.prediction_counts()) else ""

@@ -52,7 +52,7 @@ class Project:
         self.studio.send("PATCH", f"{self.path}/", changes)
 
     def prediction_counts(self) -> dict[str, int]:
-        """The number of predictions of each model version. Backends are listed too."""
+        """The number of predictions of each model version."""
         return self.studio.get(f"{self.path}/model-versions/")
 
     def backends(self) -> list[dict[str, Any]]:
