@@ -59,6 +59,12 @@ def test_a_task_can_name_only_files(studio, address):
     assert studio[1] == []
 
 
+def test_a_download_survives_a_hiccup(studio):
+    replies = iter([None, (500, {}, b""), (200, {}, b"content")])
+    with serving(lambda _: next(replies)) as (url, _):
+        assert Media(studio[0], ["127.0.0.1"]).download(1, url) == b"content"
+
+
 def test_a_download_has_a_size_limit(studio, files, monkeypatch):
     monkeypatch.setattr(media, "MAX_BYTES", 3)
     with pytest.raises(Unusable, match="larger than"):

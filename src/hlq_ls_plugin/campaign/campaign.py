@@ -137,7 +137,6 @@ class Campaign:
         if time.monotonic() - self._closed_at >= standing.options.grace_seconds:
             self._held = set()
         labels = {task: label for task, label in turn.machine.items() if task not in self._held}
-        dequeue(mirror, labels)
         writeback.write_predictions(mirror, labels, standing.form.control)
         writeback.withdraw_all_but(mirror, turn.machine)  # a doubled prediction would convert twice
         if annotate:

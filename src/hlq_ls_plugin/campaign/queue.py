@@ -94,6 +94,7 @@ class Queue:
         """
         queued, tasks = list(self.scores()), self._mirror.tasks
         if not (queued and self.annotators):
+            dequeue(self._mirror, set(queued))
             return set()
         # An empty queue makes Label Studio serve random tasks. One that is locked makes it stop.
         *others, stopper = queued

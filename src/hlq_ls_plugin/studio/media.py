@@ -9,6 +9,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from urllib.request import urlopen
 
 import requests
+from requests.adapters import HTTPAdapter, Retry
 
 from hlq_ls_plugin.errors import Unavailable, Unusable
 from hlq_ls_plugin.studio.addresses import PublicOnly
@@ -17,6 +18,13 @@ from hlq_ls_plugin.studio.client import NEW_CONNECTION, Studio
 MAX_BYTES = 50 * 2**20
 MAX_SECONDS = 120
 MAX_REDIRECTS = 5
+RETRY = Retry(
+    total=3,
+    backoff_factor=0.3,
+    status_forcelist=(429, 500, 502, 503, 504),
+    raise_on_status=False,
+    respect_retry_after_header=False,  # a task's host must not hold the run up
+)
 STORAGE_SCHEMES = ("s3", "gs", "azure-blob", "azure-spi")
 # The key must not open the server's API to whoever writes a task.
 FILE_PATHS = re.compile(r"/(data|static|samples|storage-data)/|/tasks/\d+/(presign|resolve)/")
@@ -31,7 +39,8 @@ class Media:
         self._trusting, self._guarded = requests.Session(), requests.Session()
         self._trusting.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
         for scheme in ("http://", "https://"):
-            self._guarded.mount(scheme, PublicOnly())
+            self._trusting.mount(scheme, HTTPAdapter(max_retries=RETRY))
+            self._guarded.mount(scheme, PublicOnly(max_retries=RETRY))
 
     def address(self, value: str) -> str:
         return self._studio.url + value if value.startswith("/") else value
