@@ -51,6 +51,11 @@ def test_the_end_of_a_long_document_counts(cache):
     assert rainy @ rain > jazzy @ rain + 0.1
 
 
+def test_a_text_past_the_limit_goes_to_people(cache):
+    embedded = embed(["rain", "rain " * 2_000_001], text_encoder(MODEL), cache)
+    assert embedded.problems == {1: "its text is longer than 10,000,000 characters"}
+
+
 def test_a_local_folder_is_a_model_and_an_unknown_one_is_named(cache, tmp_path):
     folder = str(onnx_file(MODEL).parent.parent)
     by_name, by_folder = (embed(["hello"], text_encoder(m), cache).vectors for m in (MODEL, folder))

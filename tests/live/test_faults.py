@@ -12,6 +12,7 @@ import jwt
 import pytest
 
 from hlq_ls_plugin.campaign.loop import turns
+from hlq_ls_plugin.campaign.mirror import Mirror
 from hlq_ls_plugin.campaign.undo import undo
 from hlq_ls_plugin.errors import HlqError
 from hlq_ls_plugin.studio import writes
@@ -147,41 +148,42 @@ def test_a_second_process_is_refused(site):
         assert "Another hlq process" in site.hlq("run", exit_code=1)
 
 
-def test_undo_keeps_corrections_skips_and_drafts(site):
+@pytest.mark.parametrize("by_owner", [True, False])
+def test_undo_keeps_corrections_skips_and_drafts(site, team, by_owner):
     site.finish()
-    owner = site.annotator()
+    person = site.annotator(None if by_owner else team[0])
     (corrected, first), (being_edited, second), (drafted, _), (skipped, _) = [
         *site.machine_annotations().items()
     ][:4]
-    owner.edit(first, "owl")
-    owner.draft(being_edited, second["id"])
-    owner.draft(drafted)
-    owner.submit(skipped, None, was_cancelled=True)
+    person.edit(first, "owl")
+    person.submit(being_edited, None, was_cancelled=True)  # rules out the guarded bulk action
+    person.draft(being_edited, second["id"])
+    person.draft(drafted)
+    person.submit(skipped, None, was_cancelled=True)
     assert undo(site.project, site.store).being_edited == [being_edited]
     tasks = site.tasks()
     assert site.machine_annotations().keys() == {being_edited}
-    assert (
-        tasks[corrected]["annotations"]
-        and tasks[drafted]["drafts"]
-        and tasks[being_edited]["drafts"]
-    )
+    assert tasks[corrected]["annotations"]
+    assert tasks[drafted]["drafts"] and tasks[being_edited]["drafts"]
     check_undone(site)
 
 
 def test_the_server_itself_spares_work_that_arrives_after_our_last_read(site):
     site.finish()
-    (edited, annotation), (drafted, _), (doubled, _), (untouched, _) = [
-        *site.machine_annotations().items()
-    ][:4]
-    owner = site.annotator()
-    owner.edit({**annotation, "result": [{**annotation["result"][0], "origin": "manual"}]}, "owl")
+    annotations = dict([*site.machine_annotations().items()][:5])
+    edited, drafted, doubled, predicted, untouched = annotations
+    mirror = Mirror(site.project, site.store, form=None)
+    mirror.reread(annotations)
+    tasks, owner = [mirror.tasks[task] for task in annotations], site.annotator()
+    owner.edit(annotations[edited], "owl")
     owner.draft(drafted)
     owner.submit(doubled, "owl")
-    reply = site.project.act(
-        "delete_tasks_annotations", [edited, drafted, doubled, untouched], *writes.UNTOUCHED
-    )
-    assert reply["processed_items"] == 1
-    owner.submit(untouched, "owl")
-    writes.convert_predictions(site.project, [untouched])
-    assert untouched not in site.machine_annotations() and site.tasks()[drafted]["drafts"]
+    theirs = {"task": predicted, "result": [], "model_version": "theirs"}
+    site.studio.send("POST", "/api/predictions/", theirs)
+    writes.remove_annotations(site.project, [(task, task.annotations) for task in tasks])
+    assert annotations.keys() - site.machine_annotations().keys() == {edited, untouched}
+    assert site.tasks()[drafted]["drafts"]
     site.check_human_work()
+    writes.remove_predictions(site.project, [(task, task.predictions) for task in tasks])
+    left = {LABELS_VERSION: site.status.machine_labels - len(tasks), "theirs": 1}
+    assert site.project.prediction_counts() == left

@@ -124,7 +124,11 @@ class Site:
         queued = sorted(
             (p["score"], p["task"]) for p in predictions if p["model_version"] == QUEUE_VERSION
         )
-        return [task for _, task in queued if not tasks[task]["annotations"]]
+        return list(dict.fromkeys(task for _, task in queued if not tasks[task]["annotations"]))
+
+    def answered(self):
+        tasks = self.tasks().values()
+        return {t["id"] for t in tasks for a in t["annotations"] if a["id"] in self.human_work}
 
     def drawn(self):
         state = self.store.arrays("labeler")

@@ -12,7 +12,7 @@ from hlq_ls_plugin.campaign.roster import Roster
 from hlq_ls_plugin.campaign.standing import Standing
 from hlq_ls_plugin.campaign.status import ENDED, Status, amend_status
 from hlq_ls_plugin.campaign.store import Store
-from hlq_ls_plugin.campaign.takeover import NO_OVERLAP, SERVING, Takeover
+from hlq_ls_plugin.campaign.takeover import NO_OVERLAP, REVIEWING, SERVING, STOPPED, Takeover
 from hlq_ls_plugin.errors import HlqError
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tabs import QUEUE_TAB, REVIEW_TAB, show_tabs
@@ -131,11 +131,14 @@ class Campaign:
         lowered = NO_OVERLAP if annotate and takeover.own("maximum_annotations") > 1 else {}
         takeover.change(lowered)
         if self._closed_at is None:
-            self._held = standing.queue.close(stop_stream=annotate)
+            if annotate and standing.queue.scores():
+                takeover.change(STOPPED)
+            self._held = standing.queue.close()
             self._closed_at = time.monotonic()
             self._publisher.publish(turn, "writing")
         if time.monotonic() - self._closed_at >= standing.options.grace_seconds:
             self._held = set()
+        self._held &= turn.machine.keys()  # the others have been answered
         labels = {task: label for task, label in turn.machine.items() if task not in self._held}
         writeback.write_predictions(mirror, labels, standing.form.control)
         writeback.withdraw_all_but(mirror, turn.machine)  # a doubled prediction would convert twice
@@ -152,7 +155,7 @@ class Campaign:
         own_version = takeover.own("model_version")
         if has_labels and (not own_version or own_version == self._store.note("backend_title")):
             # The review tab sorts, and the form pre-fills, by the project's model version.
-            still_changed = still_changed | {"model_version": LABELS_VERSION}
+            still_changed = still_changed | REVIEWING
         takeover.hold(still_changed)
         dequeue(mirror, mirror.tasks)
         self._show_tabs([REVIEW_TAB] * has_labels)

@@ -2,24 +2,22 @@
 
 import json
 import zlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
-from hlq_ls_plugin.batches import batches
 from hlq_ls_plugin.campaign.store import Store
-from hlq_ls_plugin.errors import InputError, Unavailable
+from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.progress import progress
 from hlq_ls_plugin.studio.config import Form
-from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.studio.project import Project, stamped
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION, Task, field_in, parse_task
-from hlq_ls_plugin.studio.writes import DELETE_BATCH
 
 MAX_TASKS = 2_000_000
 LOOK_BACK = timedelta(seconds=20)  # a change is stamped a little before it becomes visible
-
-T = TypeVar("T")
+MAX_OWN_STAMPS = 15  # each lengthens the address of a poll
 
 
 class Mirror:
@@ -28,8 +26,9 @@ class Mirror:
         self.tasks: dict[int, Task] = {}
         self.digests: dict[int, int] = {}  # of what annotators see in each task
         self._changed: set[int] = set()
+        self._own_stamps: deque[datetime] = deque(maxlen=MAX_OWN_STAMPS)
         for raw in store.tasks():
-            self._keep(raw)
+            self._parse(raw)
 
     def refresh(self, everything: bool = False) -> None:
         total = self.project.count()
@@ -39,7 +38,7 @@ class Mirror:
         if everything or polled is None:
             self.reread({*self.project.stamps(), *self.tasks})
         else:
-            self._read_changes(self.project.stamps(datetime.fromisoformat(polled) - LOOK_BACK))
+            self._read_changes(self._changed_since(datetime.fromisoformat(polled) - LOOK_BACK))
             # Drafts and deletions leave no stamp.
             drafted = [task.id for task in self.tasks.values() if task.has_draft]
             self.reread({*self.store.note("being_written", []), *drafted})
@@ -51,54 +50,54 @@ class Mirror:
         self.store.save(polled_at=began.isoformat(), being_written=[])
 
     def reread(self, ids: Collection[int]) -> None:
+        ours_to_change = set(self.store.note("being_written", []) if ids else [])
         with progress("Reading tasks", len(ids)) as advance:
-            for batch, found in self.project.read(list(ids)):
-                self.store.replace_tasks(batch, found)
-                for gone in set(batch) - {raw["id"] for raw in found}:
-                    self.tasks.pop(gone, None)
-                    self.digests.pop(gone, None)
-                    self._changed.add(gone)
+            for batch, found in self.project.read(ids):
                 for raw in found:
-                    self._keep(raw)
+                    if self._is_declined(raw, ours_to_change):
+                        raw["declined"] = True
+                self.keep(found, gone=set(batch) - {raw["id"] for raw in found})
                 advance(len(batch))
+
+    def keep(self, found: Sequence[dict[str, Any]], gone: Collection[int] = ()) -> None:
+        self.store.replace_tasks(found, gone)
+        for task_id in gone:
+            self.tasks.pop(task_id, None)
+            self.digests.pop(task_id, None)
+            self._changed.add(task_id)
+        for raw in found:
+            self._parse(raw)
 
     def take_changed(self) -> set[int]:
         changed, self._changed = self._changed, set()
         return changed
 
+    def raw(self, ids: Iterable[int]) -> Iterator[dict[str, Any]]:
+        return self.store.tasks(ids)
+
     def data(self, ids: Sequence[int]) -> Iterator[dict[str, Any]]:
-        return (raw["data"] for raw in self.store.tasks(ids))
+        return (raw["data"] for raw in self.raw(ids))
 
     @contextmanager
     def writing(self, ids: Sequence[int]) -> Iterator[None]:
-        """Read `ids` back after a write. If it is cut short, the next refresh does."""
+        """If the block is cut short, the next refresh reads `ids` again."""
         self.store.save(being_written=list(ids))
         yield
-        self.reread(ids)
         self.store.save(being_written=[])
 
-    def sweep(
-        self,
-        pick: Callable[[Task], list[T]],
-        remove: Callable[[Project, list[tuple[Task, list[T]]]], None],
-    ) -> None:
-        """Remove what `pick` finds, in small batches, each checked afresh just before."""
+    def disregard(self, stamp: str) -> None:
+        """Spare polls the thousands of tasks that a bulk write of ours gave this stamp."""
+        self._own_stamps.append(datetime.fromisoformat(stamp))
 
-        def found(ids: Sequence[int]) -> list[tuple[Task, list[T]]]:
-            tasks = [self.tasks[task_id] for task_id in ids if task_id in self.tasks]
-            return [(task, items) for task in tasks if (items := pick(task))]
+    def _changed_since(self, moment: datetime) -> dict[int, str]:
+        not_ours = [stamped("not_equal", stamp) for stamp in self._own_stamps if stamp > moment]
+        return self.project.stamps(stamped("greater", moment), *not_ours)
 
-        ids = sorted(task.id for task, _ in found(list(self.tasks)))
-        with progress("Removing", len(ids)) as advance:
-            for batch in batches(ids, DELETE_BATCH):
-                self.reread(batch)
-                with self.writing(batch):
-                    remove(self.project, found(batch))
-                if left := found(batch):
-                    raise Unavailable(
-                        f"Label Studio did not remove our work on task {left[0][0].id}."
-                    )
-                advance(len(batch))
+    def _is_declined(self, raw: dict[str, Any], ours_to_change: Collection[int]) -> bool:
+        if not (before := self.tasks.get(raw["id"])):
+            return False
+        is_cleared = not raw["annotations"] and before.id not in ours_to_change
+        return before.is_declined or (is_cleared and bool(before.annotations_by("ours")))
 
     def _read_changes(self, stamps: dict[int, str]) -> None:
         known = self.tasks
@@ -113,7 +112,7 @@ class Mirror:
             if counts.get(version, 0) != len(holders):
                 self.reread(set(holders if counts.get(version, 0) < len(holders) else self.tasks))
 
-    def _keep(self, raw: dict[str, Any]) -> None:
+    def _parse(self, raw: dict[str, Any]) -> None:
         task = parse_task(raw, self._form.control if self._form else None)
         seen = (
             [field_in(raw["data"], shown.field) for shown in self._form.shown] if self._form else []

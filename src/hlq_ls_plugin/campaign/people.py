@@ -22,12 +22,13 @@ class Verdict:
 
 
 OPEN = Verdict("open")
+DECLINED = Verdict("unresolved", reason="its machine label was deleted")
 
 
 def verdict(task: Task, votes_needed: int, skips_needed: int) -> Verdict:
     """The label of the team's own procedure: ground truth first, then the majority."""
     if not task.annotations:
-        return OPEN
+        return DECLINED if task.is_declined else OPEN
     votes = _votes(task)
     truths = [a.label for a in task.annotations_by("person") if a.ground_truth and a.label]
     if truths:

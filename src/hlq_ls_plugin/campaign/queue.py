@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Collection, Sequence
 
+from hlq_ls_plugin.campaign import changes
 from hlq_ls_plugin.campaign.mirror import Mirror
-from hlq_ls_plugin.studio import writes
 from hlq_ls_plugin.studio.tasks import QUEUE_VERSION, Task
 
 SPARE_SCORE = 0.5  # spare tasks wait above this score, and are served only if questions run out
@@ -77,32 +77,24 @@ class Queue:
         new = [task for task in questions if task not in asked][:room]
         if not new and len(spares) >= wanted_spares / 2:
             return
-        useful = [task for task in spare(4 * wanted_spares) if task not in asked]
-        kept = set(spares) & set(useful) - set(new)
-        leaving = {*new, *spares} - kept
-        taken = {*new, *kept}
-        joining = [task for task in useful if task not in taken][
-            : max(wanted_spares - len(kept), 0)
-        ]
-        dequeue(self._mirror, leaving)
+        taken = {*asked, *new}
+        useful = [task for task in spare(4 * wanted_spares) if task not in taken]
+        kept = set(spares) & set(useful)
+        joining = [task for task in useful if task not in kept][: max(wanted_spares - len(kept), 0)]
+        # Add before removing, since an empty queue makes Label Studio serve random tasks. A spare
+        # that becomes a question just gains a second prediction, and the lower score counts.
         self._append({0.0: new, SPARE_SCORE: joining})
+        dequeue(self._mirror, set(spares) - kept - set(new))
 
-    def close(self, stop_stream: bool) -> set[int]:
-        """Hand out no more tasks. Returns those that must not be written yet.
+    def close(self) -> set[int]:
+        """Empty the queue. Returns the tasks that annotators may still have open.
 
         Label Studio does not show its locks, but annotators hold the first unanswered tasks.
         """
         queued, tasks = list(self.scores()), self._mirror.tasks
-        if not (queued and self.annotators):
-            dequeue(self._mirror, set(queued))
-            return set()
-        # An empty queue makes Label Studio serve random tasks. One that is locked makes it stop.
-        *others, stopper = queued
-        if stop_stream:
-            writes.lock(self._mirror.project, stopper)
-        dequeue(self._mirror, set(others))
-        unanswered = [t for t in others if t in tasks and not tasks[t].annotations_by("person")]
-        return {stopper, *unanswered[: self.annotators + len(self._passed)]}
+        dequeue(self._mirror, set(queued))
+        unanswered = [t for t in queued if t in tasks and not tasks[t].annotations_by("person")]
+        return set(unanswered[: self.annotators + len(self._passed)] if self.annotators else [])
 
     def _append(self, by_lowest_score: dict[float, list[int]]) -> None:
         scores = [_score(task) or 0 for task in self._mirror.tasks.values() if task.predictions]
@@ -113,16 +105,11 @@ class Queue:
                 {"task": task, "result": [], "score": last + place * SCORE_STEP}
                 for place, task in enumerate(ids, start=1)
             ]
-        if predictions:
-            with self._mirror.writing([task for ids in by_lowest_score.values() for task in ids]):
-                writes.add_predictions(self._mirror.project, QUEUE_VERSION, predictions)
+        changes.add_predictions(self._mirror, QUEUE_VERSION, predictions)
 
 
 def dequeue(mirror: Mirror, ids: Collection[int]) -> None:
-    mirror.sweep(
-        lambda task: task.predictions_of(QUEUE_VERSION) if task.id in ids else [],
-        writes.remove_predictions,
-    )
+    changes.sweep(mirror, lambda t: ([], t.predictions_of(QUEUE_VERSION) if t.id in ids else []))
 
 
 def _score(task: Task) -> float | None:

@@ -134,9 +134,9 @@ class Store:
                 rows = (row for task in ids for row in sql.execute(query, [int(task)]))
             yield from (self._parsed(text) for (text,) in rows)
 
-    def replace_tasks(self, ids: Sequence[int], tasks: Sequence[dict[str, Any]]) -> None:
+    def replace_tasks(self, tasks: Sequence[dict[str, Any]], gone: Iterable[int]) -> None:
         with self._database.transaction() as sql:
-            sql.executemany("DELETE FROM tasks WHERE id = ?", [(task,) for task in ids])
+            sql.executemany("DELETE FROM tasks WHERE id = ?", [(task,) for task in gone])
             sql.executemany(
                 "REPLACE INTO tasks VALUES (?, ?)", [(t["id"], json.dumps(t)) for t in tasks]
             )

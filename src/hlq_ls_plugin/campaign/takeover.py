@@ -7,7 +7,9 @@ from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION
 
 SERVING = {"sampling": "Uncertainty sampling", "model_version": QUEUE_VERSION}
+STOPPED = {"sampling": None}  # with no way to choose a task, Label Studio serves none
 NO_OVERLAP = {"maximum_annotations": 1}
+REVIEWING = {"model_version": LABELS_VERSION}
 FACTORY = {"sampling": "Sequential sampling", "model_version": ""}
 
 
@@ -58,7 +60,8 @@ class Takeover:
 
     def _is_ours(self, name: str) -> bool:
         """A value that someone has changed since is theirs to keep."""
-        return self.settings[name] in ((SERVING | NO_OVERLAP)[name], LABELS_VERSION)
+        ours = (SERVING, STOPPED, NO_OVERLAP, REVIEWING)
+        return any((name, self.settings[name]) in changes.items() for changes in ours)
 
     def _restorable(self, name: str, value: Any) -> Any:
         if name != "model_version":

@@ -6,9 +6,9 @@ Each function compares what is there with what should be, so it can be cut short
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from hlq_ls_plugin.campaign import changes
 from hlq_ls_plugin.campaign.mirror import Mirror
 from hlq_ls_plugin.errors import Unavailable
-from hlq_ls_plugin.studio import writes
 from hlq_ls_plugin.studio.controls import Control
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION, MARKER, Annotation, Prediction, Task
 
@@ -27,17 +27,15 @@ def withdraw_all_but(mirror: Mirror, certified: Mapping[int, MachineLabel]) -> N
             return None
         return next((item for item in ours if item.label == certified[task.id].label), None)
 
-    def annotations(task: Task) -> list[Annotation]:
-        ours = task.annotations_by("ours")
-        # Deleting an annotation would delete the draft of the person who is editing it.
-        return [a for a in ours if a is not rightful(task, ours) and not a.has_draft]
+    def surplus(task: Task) -> changes.Work:
+        annotations, predictions = task.annotations_by("ours"), task.predictions_of(LABELS_VERSION)
+        return (
+            # Deleting an annotation would delete the draft of the person who is editing it.
+            [a for a in annotations if a is not rightful(task, annotations) and not a.has_draft],
+            [p for p in predictions if p is not rightful(task, predictions)],
+        )
 
-    def predictions(task: Task) -> list[Prediction]:
-        ours = task.predictions_of(LABELS_VERSION)
-        return [prediction for prediction in ours if prediction is not rightful(task, ours)]
-
-    mirror.sweep(annotations, writes.remove_annotations)
-    mirror.sweep(predictions, writes.remove_predictions)
+    changes.sweep(mirror, surplus)
 
 
 def write_predictions(mirror: Mirror, labels: Mapping[int, MachineLabel], control: Control) -> None:
@@ -52,24 +50,20 @@ def write_predictions(mirror: Mirror, labels: Mapping[int, MachineLabel], contro
         }
         for task in ids
     ]
-    if ids:
-        with mirror.writing(ids):
-            writes.add_predictions(mirror.project, LABELS_VERSION, predictions)
+    changes.add_predictions(mirror, LABELS_VERSION, predictions)
 
 
 def write_annotations(mirror: Mirror, labels: Mapping[int, MachineLabel]) -> None:
     """Convert the predictions that `write_predictions` has written."""
-    ids = [task.id for task in _unlabelled(mirror, labels)]
-    if not ids:
-        return
-    with mirror.writing(ids):
-        writes.convert_predictions(mirror.project, ids)
+    tasks = _unlabelled(mirror, labels)
+    changes.convert_predictions(mirror, [t for t in tasks if t.predictions_of(LABELS_VERSION)])
     if missing := _unlabelled(mirror, labels):
         raise Unavailable(
-            f"Label Studio left {len(missing):,} of {len(ids):,} annotations unwritten."
+            f"Label Studio left {len(missing):,} of {len(tasks):,} annotations unwritten."
         )
 
 
 def _unlabelled(mirror: Mirror, labels: Mapping[int, MachineLabel]) -> list[Task]:
     tasks = (mirror.tasks[task] for task in sorted(labels) if task in mirror.tasks)
-    return [t for t in tasks if not t.has_draft and all(a.source == "skip" for a in t.annotations)]
+    free = (task for task in tasks if not (task.has_draft or task.is_declined))
+    return [task for task in free if all(a.source == "skip" for a in task.annotations)]

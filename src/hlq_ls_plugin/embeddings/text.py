@@ -13,7 +13,8 @@ from hlq_ls_plugin.embeddings.onnx_model import OnnxModel, onnx_file
 from hlq_ls_plugin.errors import Unusable
 
 PASSAGE_CHARACTERS = 1_000  # about the 256 tokens that sentence models are trained on
-MAX_CHARACTERS = 16_000
+EMBEDDED_CHARACTERS = 16_000
+MAX_LENGTH = 10_000_000
 
 
 class TextEncoder:
@@ -26,8 +27,10 @@ class TextEncoder:
         self.name = f"text {model} {endpoint_url}"
 
     def prepare(self, content: str | bytes) -> list[str]:
+        if len(content) > MAX_LENGTH:
+            raise Unusable(f"its text is longer than {MAX_LENGTH:,} characters")
         raw = content if isinstance(content, bytes) else content.encode(errors="replace")
-        text = raw.decode("utf-8-sig", errors="replace").strip()[:MAX_CHARACTERS]
+        text = raw.decode("utf-8-sig", errors="replace").strip()[:EMBEDDED_CHARACTERS]
         if not text:
             raise Unusable("its text is empty")
         return textwrap.wrap(text, PASSAGE_CHARACTERS) if len(text) > PASSAGE_CHARACTERS else [text]

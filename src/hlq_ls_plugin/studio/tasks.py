@@ -12,9 +12,11 @@ MARKER = "hlq_machine_label"  # the id of each result that we write
 
 # The API trims nested objects with this one flat list.
 FIELDS = (
-    "id,data,updated_at,overlap,annotations,predictions,drafts,result,completed_by,was_cancelled,"
-    "ground_truth,updated_by,lead_time,parent_prediction,model_version,score,annotation"
+    "id,data,updated_at,overlap,annotations,predictions,draft_exists,result,completed_by,"
+    "was_cancelled,ground_truth,updated_by,lead_time,parent_prediction"
 )
+OUTLINE_FIELDS = "id,data,updated_at,total_annotations,cancelled_annotations"
+UNREAD = 0  # the id of what we have written and not read back
 
 Source = Literal["person", "skip", "ours", "other model"]
 
@@ -46,6 +48,7 @@ class Task:
     annotations: tuple[Annotation, ...]
     predictions: tuple[Prediction, ...]
     has_draft: bool
+    is_declined: bool  # someone has deleted our annotation
 
     def annotations_by(self, source: Source) -> list[Annotation]:
         return [annotation for annotation in self.annotations if annotation.source == source]
@@ -83,7 +86,20 @@ def parse_task(raw: dict[str, Any], control: Control | None) -> Task:
         tuple(annotations),
         tuple(predictions),
         has_draft=bool(drafted),
+        is_declined=raw.get("declined", False),
     )
+
+
+def with_prediction(raw: dict[str, Any], prediction: dict[str, Any]) -> dict[str, Any]:
+    return {**raw, "predictions": [*raw["predictions"], {"id": UNREAD, **prediction}]}
+
+
+def with_conversion(raw: dict[str, Any], outline: dict[str, Any]) -> dict[str, Any]:
+    """A task whose only annotation has just been made from our prediction."""
+    ours = next(p for p in raw["predictions"] if p["model_version"] == LABELS_VERSION)
+    blank = ("completed_by", "was_cancelled", "ground_truth", "updated_by", "lead_time")
+    annotation = {"id": UNREAD, "result": ours["result"], **dict.fromkeys(blank)}
+    return {**raw, **outline, "annotations": [{**annotation, "parent_prediction": ours["id"]}]}
 
 
 def _source(annotation: dict[str, Any]) -> Source:
