@@ -9,6 +9,7 @@ from label_studio_sdk import LabelStudio
 from hlq_ls_plugin.campaign import writeback
 from hlq_ls_plugin.campaign.mirror import Mirror
 from hlq_ls_plugin.campaign.store import StateDir
+from hlq_ls_plugin.campaign.undo import undo
 from hlq_ls_plugin.demo.projects import choices_config, create_project
 from hlq_ls_plugin.demo.servers import local_studio
 from hlq_ls_plugin.studio.client import Studio
@@ -16,22 +17,48 @@ from hlq_ls_plugin.studio.config import parse_form
 
 BULK, SINGLE = 20_000, 200
 
-with TemporaryDirectory() as folder, local_studio(Path(folder)) as login:
-    config = choices_config("Text", "text", ["yes", "no"])
-    form, tasks = parse_form(config), [{"text": f"Task {i}"} for i in range(BULK + SINGLE)]
-    project, ids = create_project(Studio(login.url, login.token), "Writing", config, tasks)
-    sdk = LabelStudio(base_url=login.url, api_key=login.token)
-    started = time.perf_counter()
-    for task in ids[BULK:]:
-        sdk.annotations.create(task, result=[form.control.region("yes")])
-    single_rate = SINGLE / (time.perf_counter() - started)
 
-    mirror = Mirror(project, StateDir(Path(folder), login.url).open(project.id), form)
+class TimedStudio(Studio):
+    def send(self, method, *args, **query):
+        reply = super().send(method, *args, **query)
+        if method == "POST":
+            self.written_at = time.perf_counter()
+        return reply
+
+
+def seconds_singly(tasks: list[int]) -> float:
+    started = time.perf_counter()
+    for task in tasks:
+        sdk.annotations.create(task, result=[form.control.region("yes")])
+    return time.perf_counter() - started
+
+
+with TemporaryDirectory() as folder, local_studio(Path(folder)) as login:
+    config, studio = (
+        choices_config("Text", "text", ["yes", "no"]),
+        TimedStudio(login.url, login.token),
+    )
+    form, tasks = parse_form(config), [{"text": f"Task {i}"} for i in range(BULK + SINGLE)]
+    project, ids = create_project(studio, "Writing", config, tasks)
+    sdk = LabelStudio(base_url=login.url, api_key=login.token)
+    seconds = seconds_singly(ids[BULK::2])  # half on the empty project, and half on the full one
+
+    store = StateDir(Path(folder), login.url).open(project.id)
+    mirror = Mirror(project, store, form)
     mirror.refresh()
     labels = dict.fromkeys(ids[:BULK], writeback.MachineLabel("yes", 0.9))
     started = time.perf_counter()
     writeback.write_predictions(mirror, labels, form.control)
     writeback.write_annotations(mirror, labels)
-    rate = BULK / (time.perf_counter() - started)
-    print(f"Ours, read back and checked: {rate:.0f} a second. One call each: {single_rate:.1f}.")
-    print(f"{rate / single_rate:.0f} times as fast.")
+    mirror.refresh()  # or reading put off until the next poll would not be counted
+    ends = {"Written": studio.written_at, "Written and checked": time.perf_counter()}
+
+    single_rate = SINGLE / (seconds + seconds_singly(ids[BULK + 1 :: 2]))
+    print(f"One call each: {single_rate:.1f} a second")
+    for stage, end in ends.items():
+        rate = BULK / (end - started)
+        print(f"{stage}: {rate:.0f} a second, {rate / single_rate:.0f} times as fast")
+
+    started = time.perf_counter()
+    removed = undo(project, store).removed
+    print(f"Undo: {removed:,} labels at {removed / (time.perf_counter() - started):.0f} a second")

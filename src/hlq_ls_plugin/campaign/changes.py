@@ -45,15 +45,19 @@ def add_predictions(mirror: Mirror, version: str, predictions: Sequence[dict[str
 
 
 def convert_predictions(mirror: Mirror, tasks: Sequence[Task]) -> None:
-    with progress("Writing annotations", len(tasks)) as advance:
-        for batch in batches(tasks, writes.CONVERT_BATCH):
-            ids = [task.id for task in batch]
-            with mirror.writing(ids):
-                created = writes.convert_predictions(mirror.project, batch)
-                converted = _plainly_converted(mirror, ids, created)
+    created = []
+    with mirror.writing([task.id for task in tasks]):
+        with progress("Writing annotations", len(tasks)) as advance:
+            for batch in batches(tasks, writes.CONVERT_BATCH):
+                count = writes.convert_predictions(mirror.project, batch)
+                created.append(({task.id for task in batch}, count))
+                advance(len(batch))
+        with progress("Checking annotations", len(tasks)) as advance:
+            for ids, count in created:
+                converted = _plainly_converted(mirror, ids, count)
                 mirror.keep(converted)
-                mirror.reread(set(ids) - {raw["id"] for raw in converted})
-            advance(len(batch))
+                mirror.reread(ids - {raw["id"] for raw in converted})
+                advance(len(ids))
 
 
 def sweep(mirror: Mirror, pick: Callable[[Task], Work]) -> None:
@@ -77,7 +81,7 @@ def sweep(mirror: Mirror, pick: Callable[[Task], Work]) -> None:
             advance(len(batch))
 
 
-def _plainly_converted(mirror: Mirror, ids: Sequence[int], created: int) -> list[dict[str, Any]]:
+def _plainly_converted(mirror: Mirror, ids: set[int], created: int) -> list[dict[str, Any]]:
     """The tasks that gained our annotation and nothing else, as they are now.
 
     A conversion gives all its tasks one stamp. Any later change gives a task another.
