@@ -14,6 +14,7 @@ class Case:
     X: np.ndarray
     y: np.ndarray
     texts: list[str] | None = None
+    named_y: np.ndarray | None = None  # the labels as the texts' file has them
 
     def rows(self, kept: np.ndarray) -> "Case":
         return Case(self.X[kept], self.y[kept])
@@ -58,8 +59,11 @@ VERSIONS = {
 @lru_cache(maxsize=1)
 def load(path: Path) -> Case:
     data, twin = read_labelled(path), path.with_suffix(".csv")
-    texts = read_labelled(twin).texts if twin.exists() else None
-    return Case(data.vectors.astype(np.float32), data.labels, texts)
+    case = Case(data.vectors.astype(np.float32), data.labels)
+    if not twin.exists():
+        return case
+    written = read_labelled(twin)
+    return replace(case, texts=written.texts, named_y=written.labels)
 
 
 def synthetic(n: int, dimensions: int = 384) -> Case:

@@ -26,7 +26,7 @@ KEY = ("set", "version", "method", "epsilon", "seed")
 def run_ours(case: Case, method: str, epsilon: float, seed: int) -> dict:
     """`method` is a strategy, then optionally "+texts" or "/TREE"."""
     strategy, _, tree = method.removesuffix("+texts").partition("/")
-    texts = case.texts if method.endswith("+texts") else None
+    case = Case(case.X, case.named_y, case.texts) if "+texts" in method else Case(case.X, case.y)
     classes, sizes = np.unique(case.y, return_counts=True)
     started, given, history = time.process_time(), 0, []
     labeler = Labeler(
@@ -36,7 +36,7 @@ def run_ours(case: Case, method: str, epsilon: float, seed: int) -> dict:
         strategy=strategy,
         tree=tree or "kmeans",
         seed=seed,
-        texts=texts,
+        texts=case.texts,
     )
     while not labeler.done:
         rows = labeler.ask()
@@ -90,7 +90,8 @@ def main() -> None:
         for key in product(
             names, args.versions, args.methods, args.epsilons, range(100, 100 + args.seeds)
         )
-        if "+texts" not in key[2] or (args.folder / f"{key[0]}.csv").exists()
+        if "+texts" not in key[2]
+        or (key[1] == "whole" and (args.folder / f"{key[0]}.csv").exists())
     ]
     args.results.touch()
     runs = {

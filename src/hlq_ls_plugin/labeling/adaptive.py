@@ -13,7 +13,7 @@ from hlq_ls_plugin.labeling.answers import OPEN
 from hlq_ls_plugin.labeling.audit import Audit
 from hlq_ls_plugin.labeling.beliefs import Beliefs
 from hlq_ls_plugin.labeling.outlook import Outlook, in_bands
-from hlq_ls_plugin.labeling.plan import Plan, Position
+from hlq_ls_plugin.labeling.plan import Plan, Position, probe
 from hlq_ls_plugin.labeling.promise import Promise
 from hlq_ls_plugin.labeling.questions import least_certain, unvisited_centres
 from hlq_ls_plugin.labeling.strategy import Draws, Job, Proof
@@ -27,10 +27,11 @@ BATCH_GROWTH = 0.08
 LATE_BATCH_GROWTH = 0.12  # by then a round is slow, and a batch hardly overshoots
 LATE_LABELS = 5000
 MIN_LESSONS = 2.5  # times 1 / epsilon; less than any audit costs, and it steadies the plan
-PROBE_SHARE = 0.06  # draws for each lesson; they keep the error curve honest
+PROBE_SHARE = 0.08  # draws for each lesson; they keep the error curve honest
 MAX_PROBES = 12
 NEAR_ERRORS = 1.6  # in allowances; below this the audit begins in earnest, beside the lessons
-NEAR_SHARE = 0.2
+NEAR_SHARE = 0.35
+CERTAIN_SHARE = 0.25
 AUDIT_STEP = 0.1  # of the planned audit, in one round
 
 
@@ -91,7 +92,7 @@ class Adaptive:
 
     def noise(self) -> float:
         """The estimated share of wrong guesses among even the most certain tasks."""
-        return self._beliefs.curve().floor
+        return float(np.quantile(self._beliefs.error(), CERTAIN_SHARE))
 
     def draws(self) -> Draws:
         return self._audit.draws
@@ -125,12 +126,12 @@ class Adaptive:
             self._audit.restart()
             outlook, band = self._outlook(available, aim)
         plan = outlook.plan()
-        lessons, draws = _round_size(outlook, plan, batch, aim.epsilon)
+        lessons, draws, is_probing = _round_size(outlook, plan, batch, aim.epsilon)
         if left > 0:
             lessons, draws = int(min(lessons, left / 3)), min(draws, left / 3)
         searched = remote[: round(SEARCH_SHARE * lessons)]
         chosen = np.union1d(searched, self._least_certain(available, lessons, rng))
-        stake, effort = plan.step(outlook.position.sizes, draws)
+        stake, effort = (probe if is_probing else plan.step)(outlook.position.sizes, draws)
         audited = ~np.isin(rows, chosen)
         drawn = self._audit.draw(rows[audited], stake, effort[band[audited]], rng)
         return rng.permutation(np.concatenate([chosen, drawn]))
@@ -187,11 +188,14 @@ class Adaptive:
         return self._class_is_unseen() and len(self._waiting()) + len(self._remote_tasks()) > 0
 
 
-def _round_size(outlook: Outlook, plan: Plan, batch: int, epsilon: float) -> tuple[int, float]:
-    """The lessons, and the expected draws, of the next round."""
+def _round_size(
+    outlook: Outlook, plan: Plan, batch: int, epsilon: float
+) -> tuple[int, float, bool]:
+    """The next round's lessons and expected draws, and whether those draws only probe."""
     sizes = outlook.position.sizes
     if outlook.labels >= MIN_LESSONS / epsilon and not outlook.learning_pays(batch, plan):
-        return int(sizes @ plan.outright), max(batch / 2, AUDIT_STEP * plan.cost)
-    is_near = sizes @ outlook.error < NEAR_ERRORS * outlook.position.allowance
-    draws = NEAR_SHARE * batch if is_near else min(PROBE_SHARE * batch, MAX_PROBES)
-    return min(batch, math.ceil(max(plan.cost, 1))), draws
+        return int(sizes @ plan.outright), max(batch / 2, AUDIT_STEP * plan.cost), False
+    lessons = min(batch, math.ceil(max(plan.cost, 1)))
+    if sizes @ outlook.error < NEAR_ERRORS * outlook.position.allowance:
+        return lessons, NEAR_SHARE * batch, False
+    return lessons, min(PROBE_SHARE * batch, MAX_PROBES), True

@@ -18,7 +18,8 @@ def poor_savings(labeler: Labeler) -> str | None:
     looser = min(2 * epsilon, (1 + epsilon) / 2)
     if labeler.strategy.noise() > epsilon / 2:
         cause = (
-            "Even clear-looking tasks get surprising labels: check the guidelines and annotators."
+            "Even clear-looking tasks get surprising labels: check the guidelines and annotators, "
+            "or try a stronger model."
         )
     elif epsilon * answers.tasks < 30:
         cause = "The project is small, and an audit costs much the same at any size."

@@ -8,7 +8,8 @@ from hlq_ls_plugin.labeling.learner import Guesses, Learner
 from hlq_ls_plugin.labeling.strategy import Job
 from hlq_ls_plugin.labeling.words import Words
 
-FORGETTING = 1.5  # a guess made with half of today's labels counts for about a third
+REFIT_SHARE = 0.01  # of the answers; fewer new ones hardly move a guess
+FORGETTING = 1.0  # a guess made with half of today's labels counts for half
 
 
 class Beliefs:
@@ -36,13 +37,19 @@ class Beliefs:
 
     def guesses(self) -> Guesses:
         current = self._answers.current
-        if not np.array_equal(current, self._fitted_to):
+        if self._is_stale():
             fresh, unanswered = self._learner.guess(current), ~self._answers.labelled
             self._label[unanswered] = fresh.label[unanswered]
             self._margin[unanswered] = fresh.margin[unanswered]
             self._taught_by[unanswered] = np.count_nonzero(~unanswered)
             self._fitted_to = current.copy()
         return Guesses(self._label, self._margin)
+
+    def _is_stale(self) -> bool:
+        current = self._answers.current
+        if len(self._fitted_to) == 0:
+            return True
+        return (current != self._fitted_to).sum() > REFIT_SHARE * self._answers.labelled.sum()
 
     def curve(self) -> ErrorCurve:
         tested = self._answers.labelled & (self._taught_by > 0)

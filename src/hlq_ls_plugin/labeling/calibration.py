@@ -11,8 +11,8 @@ MARGINS = np.linspace(0, 1.2, 49)
 MAX_BIN_WEIGHT = 25
 PRIOR_OFFSET = 0.3
 PRIOR_OFFSET_SPREAD = 0.5
-PRIOR_SLOPE = 9.5
-PRIOR_SLOPE_SPREAD = 0.35
+PRIOR_SLOPE = 7.0
+PRIOR_SLOPE_SPREAD = 0.45
 PRIOR_FLOOR = 0.0015
 PRIOR_FLOOR_SPREAD = 2.0
 # Curves are averaged as powers. At 1 a few gloomy curves dominate and learning goes on too

@@ -9,6 +9,7 @@ from hlq_ls_plugin.trees import Tree
 from hlq_ls_plugin.trees.neighbours import closeness
 
 MAX_VOTERS = 1200
+MAX_RESIDENTS = 800  # more would leave too few seats for the answers across the border
 CANDIDATES = 6 * MAX_VOTERS
 PROBES = 32
 PROBE_SAMPLE = 50
@@ -40,7 +41,7 @@ def districts(tree: Tree, answered: Mask) -> list[District]:
         slices = np.array_split(tree.order, len(tree.order) // SLICE_ROWS + 1)
         return [District(rows, in_order, in_order[:0]) for rows in slices]
     before = np.append(0, np.cumsum(answered[tree.order]))
-    nodes = list(tree.descend(lambda node: before[node.stop] - before[node.start] > MAX_VOTERS / 2))
+    nodes = list(tree.descend(lambda node: before[node.stop] - before[node.start] > MAX_RESIDENTS))
     residents = [in_order[before[node.start] : before[node.stop]] for node in nodes]
     counts, centres = np.array(list(map(len, residents))), np.array([n.centre for n in nodes])
     found = []

@@ -32,7 +32,6 @@ class Guesses:
 class Learner:
     def __init__(self, tree: Tree, words: Words | None) -> None:
         self._tree = tree
-        self._place_in_order = np.argsort(tree.order)
         self._graph = neighbour_graph(tree)
         self._words = words
         self._metric = Metric(tree.points)
@@ -75,19 +74,25 @@ class Learner:
         def scores_in(district: District) -> sparse.csr_array:
             voters = district.voters(self._space)
             vote = KernelVote(self._space, self._words, voters, labels, self._sharpness)
-            return vote.scores(district.rows, classes)
+            return vote.scores(district.rows[labels[district.rows] < 0], classes)
 
         with job_threads() as in_parallel:
             parts = list(in_parallel(scores_in, districts(self._tree, labels >= 0)))
-        return self._smoothed(sparse.vstack(parts, format="csr")[self._place_in_order], labels)
+        return self._smoothed(sparse.vstack(parts, format="csr"), labels)
 
     def _smoothed(self, scores: sparse.csr_array, labels: Ints) -> Guesses:
-        """Mix each task's scores with its neighbours', a block of classes at a time."""
+        """Mix each task's scores with its neighbours', a block of classes at a time.
+
+        `scores` has a row for each unanswered task, in the tree's order.
+        """
+        scored = self._tree.order[labels[self._tree.order] < 0]
         everyone, known = np.arange(len(labels)), np.flatnonzero(labels >= 0)
         label: Ints = np.full(len(labels), labels[known[0]], np.int32)
         best, second = np.zeros((2, len(labels)), np.float32)
         for first in range(0, scores.shape[1], CLASS_BLOCK):
-            mixed = scores[:, first : first + CLASS_BLOCK].toarray()
+            block = scores[:, first : first + CLASS_BLOCK]
+            mixed = np.empty((len(labels), block.shape[1]), np.float32)
+            mixed[scored] = block.toarray()
             answered = labels[known, None] == first + np.arange(mixed.shape[1])
             mixed[known] = answered
             own = (1 - SMOOTHING) * mixed

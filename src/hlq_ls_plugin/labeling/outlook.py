@@ -9,9 +9,8 @@ from hlq_ls_plugin.labeling.calibration import PRIOR_SLOPE, ErrorCurve
 from hlq_ls_plugin.labeling.plan import Plan, Position, cheapest_plan
 
 BANDS = 40
-LEARNING_POWER = 0.5  # errors that can be learnt away fall as labels ** -LEARNING_POWER
-FORECAST_POWER = 1.5  # steeper: the error curve lags behind the learner, and lessons fix errors too
-OVERLAP_POWER = 2  # overlapping classes are learnt more slowly
+LEARNING_POWER = 0.3  # errors that can be learnt away fall as labels ** -LEARNING_POWER
+FORECAST_POWER = 1.4  # steeper: the error curve lags behind the learner, and lessons fix errors too
 GROWTHS = (1.3, 1.7, 2.2, 3, 4, 6, 9, 14, 20, 30)
 
 
@@ -64,5 +63,5 @@ class Outlook:
     def forecast(self) -> float:
         """The labels needed to finish, with the best amount of learning first."""
         lessons = [0.0] + [self.labels * (growth - 1) for growth in GROWTHS]
-        power = FORECAST_POWER * (self.curve.slope / PRIOR_SLOPE) ** OVERLAP_POWER
+        power = FORECAST_POWER * self.curve.slope / PRIOR_SLOPE  # overlap is learnt away slowly
         return min(self.cost_after(count, power) for count in lessons)

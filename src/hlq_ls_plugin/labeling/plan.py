@@ -15,7 +15,7 @@ EFFORTS = np.append(1 + np.geomspace(0.4, 300, 20), np.inf)
 STAKES = np.geomspace(0.02, 400, 32)  # in units of the stake that a flawless audit needs
 PRICE_RANGE = (0.1, 1e7)  # labels that one unit of evidence may be worth
 PRICE_STEPS = 14
-PROBING_EFFORT = 3.0
+PROBING_EFFORT = 20.0
 MAX_STEP_EFFORT = 50.0
 OVERSHOOT = 1.1
 
@@ -45,9 +45,14 @@ class Plan:
     def step(self, sizes: Floats, draws: float) -> tuple[float, Floats]:
         """The stake, and each band's effort, for a part of the plan that draws about `draws`."""
         if self.stake == 0:  # no audit seems worthwhile, but only draws can show otherwise
-            return draws / (PROBING_EFFORT * sizes.sum()), np.full(len(sizes), PROBING_EFFORT)
+            return probe(sizes, draws)
         effort = np.minimum(self.effort, MAX_STEP_EFFORT)
         return min(draws / float(sizes @ effort), OVERSHOOT * self.stake), effort
+
+
+def probe(sizes: Floats, draws: float) -> tuple[float, Floats]:
+    """A step that draws evenly. Only that can show whether confident guesses are right."""
+    return draws / (PROBING_EFFORT * sizes.sum()), np.full(len(sizes), PROBING_EFFORT)
 
 
 def cheapest_plan(position: Position, error: Floats) -> Plan:
