@@ -9,19 +9,21 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, suppress
+from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import timeit
 
 import httpx
 import numpy as np
+from team import Team
 
+from hlq_ls_plugin.campaign.campaign import Campaign
 from hlq_ls_plugin.campaign.status import load_status
 from hlq_ls_plugin.campaign.store import StateDir
-from hlq_ls_plugin.demo.annotator import SimulatedAnnotator
 from hlq_ls_plugin.demo.projects import choices_config, create_project, native_export
-from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, local_backend, local_studio, sign_up
-from hlq_ls_plugin.errors import Unavailable
+from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, local_backend, local_studio
 from hlq_ls_plugin.simulation.files import read_labelled
 from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.project import Project
@@ -48,32 +50,29 @@ def source_tasks(source: str) -> tuple[list[str], list[str]]:
     return data.texts, data.labels.tolist()
 
 
-def probe(url: str, project: Project, times: dict[str, list[float]], is_over) -> None:
+def probe(url: str, project: Project, times: dict[str, list[float]], team: Team) -> None:
     body = {"project": f"{project.id}.0", "action": "ANNOTATION_CREATED"}
     with httpx.Client(base_url=url) as client:
-        while not is_over():
+        while not team.is_over:
             for path, seconds in times.items():
                 reply = client.get(path) if path == "/health" else client.post(path, json=body)
                 seconds.append(reply.raise_for_status().elapsed.total_seconds())
             time.sleep(0.3)
 
 
-def keep_working(annotator: SimulatedAnnotator, begun, is_over, pause: float) -> None:
-    begun.wait()
-    time.sleep(np.random.default_rng().uniform(0, pause))
-    while not is_over():
-        with suppress(Unavailable):  # SQLite turns a writer away now and then
-            annotator.work_until(is_over, pause)
-
-
-def print_outcome(project: Project, truth: dict[int, str], team: list[SimulatedAnnotator]) -> None:
+def print_outcome(project: Project, truth: dict[int, str], team: Team) -> None:
     rows = native_export(project)
-    exported = len({row["id"] for row in rows})
+    people = Counter(row["id"] for row in rows if row["lead_time"])
+    machine = Counter(row["id"] for row in rows if not row["lead_time"])
     error = np.mean([row["label"] != truth[int(row["id"])] for row in rows])
-    answers, strays = sum(len(a.answered) for a in team), sum(a.strays for a in team)
-    print(f"Native CSV export: {len(rows):,} rows, for {exported:,} of {len(truth):,} tasks")
-    print(f"Human labels: {answers:,}; error: {error:.2%}")
-    print(f"Served from outside our queue: {strays}")
+    print(f"Tasks in the native CSV export: {len(people | machine):,} of {len(truth):,}")
+    print(f"Tasks that two annotators labelled: {sum(count > 1 for count in people.values())}")
+    print(
+        f"Machine labels beside another label: {sum(machine[t] + people[t] > 1 for t in machine)}"
+    )
+    print(f"Human labels: {people.total():,}; error: {error:.2%}")
+    for event, count in team.events.items():
+        print(f"{event}: {count}")
 
 
 def main() -> None:
@@ -81,7 +80,8 @@ def main() -> None:
     parser.add_argument("source", help="a labelled CSV, or a number of synthetic texts")
     parser.add_argument("--serve", action="store_true", help="otherwise `hlq run`, with guards on")
     parser.add_argument("--annotators", type=int, default=1)
-    parser.add_argument("--pause", type=float, default=0.1, help="seconds between answers")
+    parser.add_argument("--pause", type=float, default=0.1, help="mean seconds for an answer")
+    parser.add_argument("--early", action="store_true", help="people begin before the queue does")
     parser.add_argument("--report", type=Path)
     args = parser.parse_args()
     contents, labels = source_tasks(args.source)
@@ -99,18 +99,9 @@ def main() -> None:
             studio, Path(args.source).stem, config, [{"content": c} for c in contents]
         )
         truth = dict(zip(ids, labels, strict=True))
-        accounts = [Studio(login.url, sign_up(login.url).token) for _ in range(args.annotators)]
-        team = [
-            SimulatedAnnotator(Project(a, project.id), lambda task: truth[task["id"]])
-            for a in accounts
-        ]
+        team = Team(project, truth, args.annotators, args.pause)
         store = stack.enter_context(StateDir(folder, login.url).open(project.id))
-        begun, over, started = threading.Event(), threading.Event(), time.perf_counter()
-        stack.callback(begun.set), stack.callback(over.set)
-        threads = [
-            threading.Thread(target=keep_working, args=(a, begun, over.is_set, args.pause))
-            for a in team
-        ]
+        started = time.perf_counter()
         latencies = {"/health": [], "/setup": [], "/webhook": []} if args.serve else {}
         command = [
             sys.executable,
@@ -126,27 +117,23 @@ def main() -> None:
             if args.serve:
                 url = driver.enter_context(local_backend(login, folder))
                 studio.send("POST", "/api/ml/", {"project": project.id, "url": url, "title": "hlq"})
-                threads.append(
-                    threading.Thread(target=probe, args=(url, project, latencies, over.is_set))
-                )
+                prober = threading.Thread(target=probe, args=(url, project, latencies, team))
+                prober.start()
+                driver.callback(prober.join)
             else:
                 driver.enter_context(subprocess.Popen(command, env=environment))
-            for thread in threads:
-                thread.start()
+            driver.callback(team.stop)
             phases = set()
-            while (status := load_status(store, project.id)).phase not in ("finished", "failed"):
-                if status.queued:
-                    begun.set()
+            while phases.isdisjoint(("finished", "failed")):
+                status = load_status(store, project.id)
+                team.queue_is_open = status.phase == "labelling"
+                if status.queued or args.early:
+                    team.start()
                 if status.phase not in phases:
                     phases.add(status.phase)
-                    print(f"{time.perf_counter() - started:.0f} s: {status.phase}", flush=True)
+                    seconds = time.perf_counter() - started
+                    print(f"{seconds:.0f} s: {status.phase} {status.error}", flush=True)
                 time.sleep(0.5)
-            print(
-                f"{time.perf_counter() - started:.0f} s: {status.phase} {status.error}", flush=True
-            )
-            over.set(), begun.set()
-            for thread in threads:
-                thread.join()
 
         print_outcome(project, truth, team)
         for path, seconds in latencies.items():
@@ -163,6 +150,9 @@ def main() -> None:
         )
         print(f"Restart: {time.perf_counter() - started:.0f} s")
         print(f"Embedded again: {'Embedding' in restart.stderr}")
+        campaign = Campaign(project, store, folder)
+        campaign.step(), campaign.step()
+        print(f"Idle poll: {timeit(campaign.step, number=5) / 5:.2f} s")
 
 
 if __name__ == "__main__":

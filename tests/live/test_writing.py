@@ -64,10 +64,10 @@ def test_what_people_do_around_the_conversion_is_noticed(new_site, team, moment)
             site.finish()
         except Unavailable:
             assert moment == "before" and not site.machine_annotations().keys() & touched
-        answered, rewritten, drafted = touched
         rows_before = len(site.store.arrays("labeler")["task_ids"])
         assert site.finish().human_labels == len(site.answered())
     assert len(site.store.arrays("labeler")["task_ids"]) == rows_before + 1, "an edit is a new row"
+    drafted = touched[-1]
     assert site.tasks()[drafted]["drafts"]
     site.check(unlabelled=[drafted] if moment == "before" else [])
 

@@ -27,8 +27,10 @@ DECLINED = Verdict("unresolved", reason="its machine label was deleted")
 
 def verdict(task: Task, votes_needed: int, skips_needed: int) -> Verdict:
     """The label of the team's own procedure: ground truth first, then the majority."""
+    if task.is_declined and all(annotation.source == "skip" for annotation in task.annotations):
+        return DECLINED
     if not task.annotations:
-        return DECLINED if task.is_declined else OPEN
+        return OPEN
     votes = _votes(task)
     truths = [a.label for a in task.annotations_by("person") if a.ground_truth and a.label]
     if truths:

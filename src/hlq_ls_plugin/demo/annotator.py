@@ -19,7 +19,6 @@ class SimulatedAnnotator:
         self.project, self._label_of = project, label_of
         self.control = parse_form(project.settings()["label_config"], control).control
         self.answered: list[int] = []
-        self.strays = 0  # answers to tasks that came from outside our queue
 
     def next_task(self) -> dict[str, Any] | None:
         """The task that Label Studio serves and locks, if any."""
@@ -39,7 +38,6 @@ class SimulatedAnnotator:
         if task := self.next_task():
             self.submit(task["id"], self._label_of(task))
             self.answered.append(task["id"])
-            self.strays += all(p["model_version"] != QUEUE_VERSION for p in task["predictions"])
         return task is not None
 
     def work_until(self, is_over: Callable[[], bool], pause: float = 0) -> None:
