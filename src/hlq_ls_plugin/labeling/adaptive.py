@@ -30,7 +30,8 @@ MIN_LESSONS = 2.5  # times 1 / epsilon; less than any audit costs, and it steadi
 PROBE_SHARE = 0.08  # draws for each lesson; they keep the error curve honest
 MAX_PROBES = 12
 NEAR_ERRORS = 1.6  # in allowances; below this the audit begins in earnest, beside the lessons
-NEAR_SHARE = 0.35
+NEAR_SHARE = 0.2
+HOPE = 0.8  # scales the errors that a round plans for: an audit that is lucky stops early
 CERTAIN_SHARE = 0.25
 AUDIT_STEP = 0.1  # of the planned audit, in one round
 
@@ -115,7 +116,7 @@ class Adaptive:
         rows = np.flatnonzero(available)
         self._audit.adopt(rows, self._beliefs.guesses().label)
         aim = self._aim(available, labels + len(waiting))
-        outlook, band = self._outlook(available, aim)
+        outlook, band = self._outlook(available, aim, HOPE)
         if outlook.position.shortfall <= 0 and self._audit.is_level(available):
             if len(remote):
                 return remote[: 2 * batch]
@@ -124,7 +125,7 @@ class Adaptive:
 
         if outlook.restart_pays(self._audit.shortfall_after_restart()):
             self._audit.restart()
-            outlook, band = self._outlook(available, aim)
+            outlook, band = self._outlook(available, aim, HOPE)
         plan = outlook.plan()
         lessons, draws, is_probing = _round_size(outlook, plan, batch, aim.epsilon)
         if left > 0:
@@ -148,9 +149,9 @@ class Adaptive:
             aim = looser
         return aim
 
-    def _outlook(self, available: Mask, promise: Promise) -> tuple[Outlook, Ints]:
+    def _outlook(self, available: Mask, promise: Promise, hope: float = 1) -> tuple[Outlook, Ints]:
         """The outlook for the `available` tasks, and the band of each."""
-        error = self._beliefs.error()
+        error = hope * self._beliefs.error()
         band, sizes, band_error = in_bands(error[available])
         allowance = promise.allowance(self._answers.tasks)
         shortfall = self._audit.shortfall(allowance, self._waiting(), error)

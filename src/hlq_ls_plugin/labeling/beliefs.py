@@ -9,7 +9,7 @@ from hlq_ls_plugin.labeling.strategy import Job
 from hlq_ls_plugin.labeling.words import Words
 
 REFIT_SHARE = 0.01  # of the answers; fewer new ones hardly move a guess
-FORGETTING = 1.0  # a guess made with half of today's labels counts for half
+FORGETTING = 1.5  # a guess made with half of today's labels counts for about a third
 
 
 class Beliefs:

@@ -9,7 +9,9 @@ from hlq_ls_plugin.trees import Tree
 from hlq_ls_plugin.trees.neighbours import closeness
 
 MAX_VOTERS = 1200
-MAX_RESIDENTS = 800  # more would leave too few seats for the answers across the border
+# Few residents leave seats for the answers across the border, but many districts are slow.
+RESIDENTS = (400, 800)
+RESIDENT_SHARE = 0.025  # of the answers, within that range
 CANDIDATES = 6 * MAX_VOTERS
 PROBES = 32
 PROBE_SAMPLE = 50
@@ -40,8 +42,9 @@ def districts(tree: Tree, answered: Mask) -> list[District]:
     if len(in_order) <= MAX_VOTERS:  # everyone votes everywhere; slices only share out the work
         slices = np.array_split(tree.order, len(tree.order) // SLICE_ROWS + 1)
         return [District(rows, in_order, in_order[:0]) for rows in slices]
+    most = np.clip(RESIDENT_SHARE * len(in_order), *RESIDENTS)
     before = np.append(0, np.cumsum(answered[tree.order]))
-    nodes = list(tree.descend(lambda node: before[node.stop] - before[node.start] > MAX_RESIDENTS))
+    nodes = list(tree.descend(lambda node: before[node.stop] - before[node.start] > most))
     residents = [in_order[before[node.start] : before[node.stop]] for node in nodes]
     counts, centres = np.array(list(map(len, residents))), np.array([n.centre for n in nodes])
     found = []

@@ -9,7 +9,7 @@ from hlq_ls_plugin.labeling.calibration import PRIOR_SLOPE, ErrorCurve
 from hlq_ls_plugin.labeling.plan import Plan, Position, cheapest_plan
 
 BANDS = 40
-LEARNING_POWER = 0.3  # errors that can be learnt away fall as labels ** -LEARNING_POWER
+LEARNING_POWER = 0.5  # errors that can be learnt away fall as labels ** -LEARNING_POWER
 FORECAST_POWER = 1.4  # steeper: the error curve lags behind the learner, and lessons fix errors too
 GROWTHS = (1.3, 1.7, 2.2, 3, 4, 6, 9, 14, 20, 30)
 
