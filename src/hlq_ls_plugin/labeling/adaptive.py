@@ -26,6 +26,8 @@ MIN_BATCH = 8
 BATCH_GROWTH = 0.08
 LATE_BATCH_GROWTH = 0.12  # by then a round is slow, and a batch hardly overshoots
 LATE_LABELS = 5000
+FAR_BATCH_GROWTH = 0.3  # while the end is so far off that no batch can overshoot it
+FAR_LABELS = 100_000
 MIN_LESSONS = 2.5  # times 1 / epsilon; less than any audit costs, and it steadies the plan
 PROBE_SHARE = 0.08  # draws for each lesson; they keep the error curve honest
 MAX_PROBES = 12
@@ -111,15 +113,13 @@ class Adaptive:
             return None
         if 0 < left <= MIN_BATCH / 2:
             return self._least_certain(available, int(left), rng)
-        growth = BATCH_GROWTH if labels < LATE_LABELS else LATE_BATCH_GROWTH
-        batch, remote = max(MIN_BATCH, round(growth * labels)), self._remote_tasks()
-        rows = np.flatnonzero(available)
+        rows, remote = np.flatnonzero(available), self._remote_tasks()
         self._audit.adopt(rows, self._beliefs.guesses().label)
         aim = self._aim(available, labels + len(waiting))
         outlook, band = self._outlook(available, aim, HOPE)
         if outlook.position.shortfall <= 0 and self._audit.is_level(available):
             if len(remote):
-                return remote[: 2 * batch]
+                return remote[: 2 * _batch_size(labels, to_go=0)]
             if len(waiting):
                 return None
 
@@ -127,7 +127,7 @@ class Adaptive:
             self._audit.restart()
             outlook, band = self._outlook(available, aim, HOPE)
         plan = outlook.plan()
-        lessons, draws, is_probing = _round_size(outlook, plan, batch, aim.epsilon)
+        lessons, draws, is_probing = _round_size(outlook, plan, aim.epsilon)
         if left > 0:
             lessons, draws = int(min(lessons, left / 3)), min(draws, left / 3)
         searched = remote[: round(SEARCH_SHARE * lessons)]
@@ -189,11 +189,14 @@ class Adaptive:
         return self._class_is_unseen() and len(self._waiting()) + len(self._remote_tasks()) > 0
 
 
-def _round_size(
-    outlook: Outlook, plan: Plan, batch: int, epsilon: float
-) -> tuple[int, float, bool]:
+def _batch_size(labels: int, to_go: float) -> int:
+    growth = BATCH_GROWTH if labels < LATE_LABELS else LATE_BATCH_GROWTH
+    return max(MIN_BATCH, round((growth if to_go < FAR_LABELS else FAR_BATCH_GROWTH) * labels))
+
+
+def _round_size(outlook: Outlook, plan: Plan, epsilon: float) -> tuple[int, float, bool]:
     """The next round's lessons and expected draws, and whether those draws only probe."""
-    sizes = outlook.position.sizes
+    sizes, batch = outlook.position.sizes, _batch_size(outlook.labels, plan.cost)
     if outlook.labels >= MIN_LESSONS / epsilon and not outlook.learning_pays(batch, plan):
         return int(sizes @ plan.outright), max(batch / 2, AUDIT_STEP * plan.cost), False
     lessons = min(batch, math.ceil(max(plan.cost, 1)))

@@ -11,7 +11,7 @@ from hlq_ls_plugin.trees.neighbours import closeness
 MAX_VOTERS = 1200
 # Few residents leave seats for the answers across the border, but many districts are slow.
 RESIDENTS = (400, 800)
-RESIDENT_SHARE = 0.025  # of the answers, within that range
+RESIDENT_SHARE = 0.045  # of the answers, within that range
 CANDIDATES = 6 * MAX_VOTERS
 PROBES = 32
 PROBE_SAMPLE = 50
