@@ -27,7 +27,7 @@ DECLINED = Verdict("unresolved", reason="its machine label was deleted")
 
 def verdict(task: Task, votes_needed: int, skips_needed: int) -> Verdict:
     """The label of the team's own procedure: ground truth first, then the majority."""
-    if task.is_declined and all(annotation.source == "skip" for annotation in task.annotations):
+    if task.is_declined and task.is_unlabelled:
         return DECLINED
     if not task.annotations:
         return OPEN

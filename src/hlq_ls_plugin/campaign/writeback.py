@@ -65,5 +65,4 @@ def write_annotations(mirror: Mirror, labels: Mapping[int, MachineLabel]) -> Non
 
 def _unlabelled(mirror: Mirror, labels: Mapping[int, MachineLabel]) -> list[Task]:
     tasks = (mirror.tasks[task] for task in sorted(labels) if task in mirror.tasks)
-    free = (task for task in tasks if not (task.has_draft or task.is_declined))
-    return [task for task in free if all(a.source == "skip" for a in task.annotations)]
+    return [t for t in tasks if t.is_unlabelled and not (t.has_draft or t.is_declined)]

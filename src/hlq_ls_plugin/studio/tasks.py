@@ -50,6 +50,10 @@ class Task:
     has_draft: bool
     is_declined: bool  # someone has deleted our annotation
 
+    @property
+    def is_unlabelled(self) -> bool:
+        return all(annotation.source == "skip" for annotation in self.annotations)
+
     def annotations_by(self, source: Source) -> list[Annotation]:
         return [annotation for annotation in self.annotations if annotation.source == source]
 
