@@ -12,8 +12,8 @@ from hlq_ls_plugin.campaign.store import StateDir
 from hlq_ls_plugin.campaign.undo import undo
 from hlq_ls_plugin.demo.projects import choices_config, create_project
 from hlq_ls_plugin.demo.servers import local_studio
+from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.studio.client import Studio
-from hlq_ls_plugin.studio.config import parse_form
 
 BULK, SINGLE = 20_000, 200
 

@@ -4,7 +4,7 @@ FROM python:3.11-slim
 # For images or audio: --build-arg EXTRAS="[images,audio]"
 ARG EXTRAS=""
 COPY pyproject.toml README.md LICENSE /source/
-COPY src /source/src
+COPY hlq_ls_plugin /source/hlq_ls_plugin
 RUN pip install --no-cache-dir "/source${EXTRAS}"
 RUN useradd --create-home --uid 10001 hlq && install -d -o hlq /state
 

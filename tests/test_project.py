@@ -35,6 +35,6 @@ def test_every_command_and_setting_is_documented():
 
 def test_imports_point_one_way():
     for position, layer in enumerate(LAYERS):
-        for path in (ROOT / "src/hlq_ls_plugin" / layer).glob("*.py"):
+        for path in (ROOT / "hlq_ls_plugin" / layer).glob("*.py"):
             imported = set(re.findall(r"hlq_ls_plugin\.(\w+)", path.read_text()))
             assert not imported & set(LAYERS[position + 1 :]), path

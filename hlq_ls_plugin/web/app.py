@@ -11,9 +11,9 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from hlq_ls_plugin.campaign.options import Options, from_extra_params
 from hlq_ls_plugin.campaign.status import Status, load_status
 from hlq_ls_plugin.errors import HlqError, InputError
+from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.progress import console
 from hlq_ls_plugin.studio.backend import BACKEND_VERSION
-from hlq_ls_plugin.studio.config import parse_form
 from hlq_ls_plugin.web import report
 from hlq_ls_plugin.web.guard import limited_body, require_access
 from hlq_ls_plugin.web.metrics import prometheus_text

@@ -15,8 +15,8 @@ from hlq_ls_plugin.campaign.store import Store
 from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.campaign.writeback import MachineLabel
 from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.labeling import Result
-from hlq_ls_plugin.studio.config import parse_form
 from hlq_ls_plugin.studio.media import Media
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tasks import Task

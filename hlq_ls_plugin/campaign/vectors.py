@@ -17,11 +17,10 @@ from hlq_ls_plugin.embeddings.images import ImageEncoder
 from hlq_ls_plugin.embeddings.tables import embed_table
 from hlq_ls_plugin.embeddings.text import text_encoder
 from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.forms.config import Form
+from hlq_ls_plugin.forms.content import TEXT_TAGS, Shown, field_in, html_as_text, text_in
 from hlq_ls_plugin.labeling.geometry import normalised
-from hlq_ls_plugin.studio.config import Form, Shown
-from hlq_ls_plugin.studio.content import TEXT_TAGS, html_as_text, text_in
 from hlq_ls_plugin.studio.media import Media
-from hlq_ls_plugin.studio.tasks import field_in
 
 Data = Callable[[Sequence[int]], Iterator[dict[str, Any]]]  # each task's data, by id
 

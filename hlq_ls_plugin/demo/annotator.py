@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.studio.client import Refused
-from hlq_ls_plugin.studio.config import parse_form
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tasks import QUEUE_VERSION
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from hlq_ls_plugin.campaign import changes
 from hlq_ls_plugin.campaign.mirror import Mirror
 from hlq_ls_plugin.errors import Unavailable
-from hlq_ls_plugin.studio.controls import Control
+from hlq_ls_plugin.forms.controls import Control
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION, MARKER, Annotation, Prediction, Task
 
 

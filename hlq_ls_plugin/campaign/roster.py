@@ -11,9 +11,9 @@ from hlq_ls_plugin.campaign.options import Options
 from hlq_ls_plugin.campaign.people import Verdict
 from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.forms.controls import Control
 from hlq_ls_plugin.labeling import Labeler
 from hlq_ls_plugin.progress import progress
-from hlq_ls_plugin.studio.controls import Control
 
 GONE = -1
 MIN_TASKS_TO_BLAME_SETUP = 20

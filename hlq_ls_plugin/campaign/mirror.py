@@ -10,10 +10,11 @@ from typing import Any
 
 from hlq_ls_plugin.campaign.store import Store
 from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.forms.config import Form
+from hlq_ls_plugin.forms.content import field_in
 from hlq_ls_plugin.progress import progress
-from hlq_ls_plugin.studio.config import Form
 from hlq_ls_plugin.studio.project import Project, stamped
-from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION, Task, field_in, parse_task
+from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION, Task, parse_task
 
 MAX_TASKS = 2_000_000
 LOOK_BACK = timedelta(seconds=20)  # a change is stamped a little before it becomes visible

@@ -7,26 +7,13 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import ElementTree
 
 from hlq_ls_plugin.errors import InputError
-from hlq_ls_plugin.studio.controls import VALUE_KEYS, Control
+from hlq_ls_plugin.forms.content import Shown, shown_fields
+from hlq_ls_plugin.forms.controls import VALUE_KEYS, Control
+from hlq_ls_plugin.forms.elements import VARIABLE, attribute, flag
 
 MAX_CONFIG_CHARACTERS = 2_000_000
 MAX_RATING = 100
-OBJECT_TAGS = {
-    *("Text", "HyperText", "Paragraphs", "Header", "Markdown", "Image", "Audio", "AudioPlus"),
-    *("Table", "Video", "TimeSeries", "Pdf", "List", "Chat"),
-}
 SIDE_NOTES = {"TextArea", "Number", "DateTime"}  # left empty, these do not spoil a task
-VARIABLE = re.compile(r"\$([\w.\[\]]*[\w\]])")
-
-
-@dataclass(frozen=True)
-class Shown:
-    """A field of the task's data that annotators see."""
-
-    tag: str
-    field: str
-    by_url: bool
-    text_key: str  # of each paragraph
 
 
 @dataclass(frozen=True)
@@ -38,26 +25,15 @@ class Form:
 
 def parse_form(config: str, control_name: str | None = None) -> Form:
     elements = list(_parse_xml(config).iter())
-    controls = [element for element in elements if _attribute(element, "toName")]
+    controls = [element for element in elements if attribute(element, "toName")]
     chosen = _choose(controls, control_name)
     also_needed = [
         element.get("name", element.tag)
         for element in controls
         if element is not chosen
-        and (_flag(element, "required") or element.tag not in {*SIDE_NOTES, *VALUE_KEYS})
+        and (flag(element, "required") or element.tag not in {*SIDE_NOTES, *VALUE_KEYS})
     ]
-    shown = [
-        Shown(
-            element.tag,
-            field,
-            by_url=_attribute(element, "valueType") == "url",
-            text_key=_attribute(element, "textKey") or "text",
-        )
-        for element in elements
-        if element.tag in OBJECT_TAGS
-        for field in VARIABLE.findall(element.get("value", ""))
-    ]
-    return Form(_control(chosen), tuple(dict.fromkeys(shown)), tuple(also_needed))
+    return Form(_control(chosen), shown_fields(elements), tuple(also_needed))
 
 
 def _parse_xml(config: str) -> Element:
@@ -81,7 +57,7 @@ def _choose(controls: list[Element], name: str | None) -> Element:
         control
         for control in candidates
         if control.tag in VALUE_KEYS
-        and not (_flag(control, "perRegion") or _flag(control, "perItem"))
+        and not (flag(control, "perRegion") or flag(control, "perItem"))
     ]
     if not supported:
         raise InputError(
@@ -98,28 +74,19 @@ def _control(element: Element) -> Control:
     options = [choice.get("alias") or choice.get("value", "") for choice in choices]
     fields = VARIABLE.findall(element.get("value", ""))
     if element.tag == "Rating":
-        stars = _attribute(element, "maxRating") or "5"
+        stars = attribute(element, "maxRating") or "5"
         if not (re.fullmatch("[0-9]{1,3}", stars) and 0 < int(stars) <= MAX_RATING):
             raise InputError(f"maxRating must be from 1 to {MAX_RATING}, not {stars!r}.")
         options = [str(star) for star in range(1, int(stars) + 1)]
     elif element.tag == "Choices" and not options and not fields:
         raise InputError(f"The control {element.get('name')!r} has no choices.")
-    nested = _flag(element, "allowNested") or any(len(choice) for choice in choices)
-    multiple = _attribute(element, "choice") == "multiple"
+    nested = flag(element, "allowNested") or any(len(choice) for choice in choices)
+    multiple = attribute(element, "choice") == "multiple"
     return Control(
         tag=element.tag,
         name=element.get("name", ""),
-        to_name=_attribute(element, "toName"),
+        to_name=attribute(element, "toName"),
         options=tuple(dict.fromkeys(options)),
         options_field=fields[0] if fields else None,
         is_plain=element.tag == "Choices" and not nested and not multiple,
     )
-
-
-def _attribute(element: Element, name: str) -> str:
-    """Label Studio ignores the case of attribute names."""
-    return next((v for key, v in element.attrib.items() if key.lower() == name.lower()), "")
-
-
-def _flag(element: Element, name: str) -> bool:
-    return _attribute(element, name).lower() == "true"

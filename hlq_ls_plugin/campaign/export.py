@@ -13,7 +13,7 @@ from hlq_ls_plugin.campaign.outcome import AUTO, NONE, SOURCES, Outcome
 from hlq_ls_plugin.campaign.status import Status
 from hlq_ls_plugin.campaign.store import Store
 from hlq_ls_plugin.errors import HlqError, InputError
-from hlq_ls_plugin.studio.config import parse_form
+from hlq_ls_plugin.forms.config import parse_form
 
 COLUMNS = ("task_id", "label", "source", "confidence", "cluster")
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")

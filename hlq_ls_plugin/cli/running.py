@@ -54,7 +54,7 @@ def run(
 
 def apply(project: flags.ProjectId, url: flags.Url = "", state_dir: flags.StateRoot = None) -> None:
     """Turn reviewed predictions into annotations."""
-    from hlq_ls_plugin.studio.config import parse_form
+    from hlq_ls_plugin.forms.config import parse_form
 
     with flags.state_of(url, state_dir).existing(project) as store:
         if not store.note("certificate"):

@@ -14,9 +14,8 @@ from hlq_ls_plugin.campaign.roster import GONE, Roster
 from hlq_ls_plugin.campaign.standing import Standing
 from hlq_ls_plugin.embeddings.images import decode_image
 from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.forms.content import field_in, text_in
 from hlq_ls_plugin.labeling import estimates
-from hlq_ls_plugin.studio.content import text_in
-from hlq_ls_plugin.studio.tasks import field_in
 from hlq_ls_plugin.trees import Node
 from hlq_ls_plugin.trees.layout import flat_map
 from hlq_ls_plugin.trees.neighbours import closeness

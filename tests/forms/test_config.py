@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hlq_ls_plugin.errors import InputError
-from hlq_ls_plugin.studio.config import parse_form
-from hlq_ls_plugin.studio.content import text_in
+from hlq_ls_plugin.forms.config import parse_form
+from hlq_ls_plugin.forms.content import text_in
 
 TEXT = '<Text name="t" value="$text"/>'
 CHOICES = '<Choices name="c" toName="t"><Choice value="B"/><Choice value="A" alias="a"/></Choices>'

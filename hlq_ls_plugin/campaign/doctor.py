@@ -11,9 +11,9 @@ import httpx
 from hlq_ls_plugin.campaign.options import Options, names_in
 from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.forms.config import Form, parse_form
 from hlq_ls_plugin.studio import backend
 from hlq_ls_plugin.studio.client import Studio, server_address
-from hlq_ls_plugin.studio.config import Form, parse_form
 from hlq_ls_plugin.studio.media import Media
 from hlq_ls_plugin.studio.project import Project
 

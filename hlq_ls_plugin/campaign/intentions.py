@@ -4,7 +4,7 @@ from typing import Any
 
 from hlq_ls_plugin.campaign.options import Options
 from hlq_ls_plugin.campaign.takeover import SERVING
-from hlq_ls_plugin.studio.config import parse_form
+from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.studio.tabs import QUEUE_TAB, REVIEW_TAB
 
 

@@ -1,10 +1,9 @@
 """A task as Label Studio holds it, and whose work each annotation is."""
 
-import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hlq_ls_plugin.studio.controls import Control
+from hlq_ls_plugin.forms.controls import Control
 
 QUEUE_VERSION = "hlq-queue"  # the model version of the empty predictions that order the work
 LABELS_VERSION = "hlq-labels"
@@ -125,15 +124,3 @@ def _source(annotation: dict[str, Any]) -> Source:
 
 def _user_id(user: Any) -> int | None:
     return user["id"] if isinstance(user, dict) else user
-
-
-def field_in(data: Any, field: str) -> Any:
-    """A field of a task's data, which a config may name by a path such as `post.photos[0]`."""
-    if isinstance(data, dict) and field in data:
-        return data[field]
-    for step in re.findall(r"[^.\[\]]+", field):
-        if isinstance(data, list) and step.isdecimal() and int(step) < len(data):
-            data = data[int(step)]
-        else:
-            data = data.get(step) if isinstance(data, dict) else None
-    return data

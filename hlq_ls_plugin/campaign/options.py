@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from hlq_ls_plugin.errors import InputError
 
 if TYPE_CHECKING:
-    from hlq_ls_plugin.studio.config import Form
+    from hlq_ls_plugin.forms.config import Form
 
 WRITE_MODES = ("annotations", "predictions")
 
