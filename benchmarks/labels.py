@@ -42,16 +42,14 @@ def run_ours(case: Case, method: str, epsilon: float, seed: int) -> dict:
         rows = labeler.ask()
         labeler.tell(rows, case.y[rows])
         given += len(rows)
-        # An outlook is cheap to keep, and only one needs turning into a forecast.
-        outlook = strategy == "adaptive" and labeler.strategy.outlook(labeler.job.promise)
-        history.append((given, outlook))
+        history.append((given, labeler.forecast()))
     result = labeler.result()
     found = score(case.y, result.labels, given, len(history), time.process_time() - started)
-    so_far, outlook = next(entry for entry in history if entry[0] >= given / 4)
+    forecast = next(forecast for so_far, forecast in history if so_far >= given / 4)
     sought = classes[sizes >= 0.005 * len(case.y)]
     return {
         **asdict(found),
-        "forecast_ok": abs((so_far + outlook.forecast()) / given - 1) <= 0.3 if outlook else None,
+        "forecast_ok": abs(forecast / given - 1) <= 0.3,
         "classes_shown": bool(np.isin(sought, case.y[result.by_human]).all()),
     }
 

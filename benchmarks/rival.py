@@ -7,7 +7,7 @@ from BARGAIN import BARGAIN_A
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import Ridge
 
-from hlq_ls_plugin.labeling.geometry import normalised
+from hlq_ls_plugin.labeling import normalised
 from hlq_ls_plugin.simulation.run import Score, score
 
 TRAINING_SHARE = 0.05

@@ -12,6 +12,9 @@ Mask = NDArray[np.bool_]
 State = Mapping[str, NDArray[Any]]  # what `numpy.savez` can store without pickles
 
 
-def padded(values: NDArray[Any], length: int, fill: float) -> NDArray[Any]:
-    """A copy of `values`, grown to `length` for the tasks added since it was stored."""
-    return np.concatenate([values, np.full(length - len(values), fill, values.dtype)])
+def stored(state: State, key: str, length: int, fill: np.generic) -> NDArray[Any]:
+    """A copy of an array with one value for each task. Tasks that it lacks get `fill`."""
+    values = np.full(length, fill)
+    if key in state:
+        values[: len(state[key])] = state[key]
+    return values

@@ -1,6 +1,21 @@
 """Strategies, the audit and the certificate. Arrays in, arrays out."""
 
-from hlq_ls_plugin.labeling.labeler import Labeler, Result
-from hlq_ls_plugin.labeling.promise import Certificate
+from hlq_ls_plugin.labeling.audit.certificate import Certificate
+from hlq_ls_plugin.labeling.audit.promise import Promise
+from hlq_ls_plugin.labeling.estimates import Estimates
+from hlq_ls_plugin.labeling.labeler import Labeler, Result, check_method
+from hlq_ls_plugin.labeling.learning.geometry import normalised
+from hlq_ls_plugin.labeling.notices import Notice
+from hlq_ls_plugin.labeling.saved import with_classes
 
-__all__ = ["Certificate", "Labeler", "Result"]
+__all__ = [
+    "Certificate",
+    "Estimates",
+    "Labeler",
+    "Notice",
+    "Promise",
+    "Result",
+    "check_method",
+    "normalised",
+    "with_classes",
+]

@@ -1,13 +1,15 @@
 """Checks on what callers hand to the labeler."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.labeling.audit.answers import NOBODY
+from hlq_ls_plugin.labeling.classes import is_hashable
 
 
 def checked_vectors(X: ArrayLike) -> Floats:
@@ -36,6 +38,9 @@ def checked_classes(classes: Sequence[Any]) -> list[Any]:
     values = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
     if not values:
         raise InputError("classes is empty. Name the labels, or pass None to learn them as told.")
+    for value in values:
+        if not is_hashable(value):
+            raise InputError(f"{value!r} cannot be a class. Use a string, a number or a tuple.")
     if any(value is None or value != value for value in values):
         raise InputError("classes must not hold None or NaN, which stand for no label.")
     if len(set(values)) < len(values):
@@ -62,3 +67,33 @@ def checked_texts(texts: Sequence[str], n: int) -> list[str]:
     if not all(isinstance(text, str) for text in texts):
         raise InputError("texts must all be strings.")
     return list(texts)
+
+
+def checked_for_each_row(name: str, values: Any, kinds: str, rows: int) -> NDArray[Any]:
+    """One value or one for each row, as one for each row. `kinds` are NumPy's type letters."""
+    expected = "True or False" if kinds == "b" else "a whole number"
+    problem = InputError(f"{name} must be {expected}, or a list with one for each row.")
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise problem from None
+    if array.shape not in ((), (rows,)) or (rows and array.dtype.kind not in kinds):
+        raise problem
+    return np.broadcast_to(array, rows).astype(bool if kinds == "b" else np.int64)
+
+
+def checked_annotators(by: Any, rows: int) -> Ints:
+    if isinstance(by, list | tuple):
+        by = [NOBODY if person is None else person for person in by]
+    return checked_for_each_row("by", NOBODY if by is None else by, "iu", rows)
+
+
+def checked_answers(answers: Any, rows: ArrayLike) -> list[Any]:
+    if np.ndim(rows) == 0:
+        return [answers]
+    if isinstance(answers, str) or not isinstance(answers, Iterable):
+        raise InputError(f"answers must be a list with a label for each row, not {answers!r}.")
+    labels = list(answers)
+    if len(labels) != np.size(rows):
+        raise InputError(f"Got {len(labels)} answers for {np.size(rows)} rows.")
+    return labels

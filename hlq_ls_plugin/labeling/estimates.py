@@ -1,14 +1,14 @@
 """Estimates for reports. Nothing here is part of the promise."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
 
-from hlq_ls_plugin.arrays import Ints
-from hlq_ls_plugin.labeling.answers import Answers
-from hlq_ls_plugin.labeling.strategy import Draws
-from hlq_ls_plugin.trees import Tree
+from hlq_ls_plugin.arrays import Floats, Ints, Mask
+from hlq_ls_plugin.labeling.audit.certificate import Draws
+from hlq_ls_plugin.labeling.strategies.strategy import Job
 from hlq_ls_plugin.trees.neighbours import closeness
 
 NEIGHBOURS = 7
@@ -17,35 +17,67 @@ MAX_COMPARED = 5_000
 
 @dataclass(frozen=True)
 class Precision:
+    """How often the audit found the guesses of one class right, with a 95% interval."""
+
     estimate: float
     low: float
     high: float
     draws: int
 
 
-def precision(draws: Draws, answers: Answers, among: Ints) -> Precision | None:
-    """How often the guesses were right on the draws `among`, with a 95% interval."""
-    among = among[answers.evidence[draws.row[among]] >= 0]
-    if len(among) == 0:
-        return None
-    weight = draws.stake[among] / draws.rate[among]
-    right = answers.evidence[draws.row[among]] == draws.guess[among]
+@dataclass(frozen=True)
+class Suspect:
+    """A human label that is probably a slip."""
+
+    row: int
+    label: Any
+    suggested: Any
+
+
+@dataclass(frozen=True)
+class Estimates:
+    checked_rows: Ints  # the audit's answered draws; a row drawn twice appears twice
+    wrong_rows: Ints  # those whose guess was wrong
+    precision: dict[Any, Precision | None]  # for each class; None if no draw guessed it
+    suspects: list[Suspect]
+
+    @property
+    def checked(self) -> int:
+        return len(self.checked_rows)
+
+    @property
+    def wrong(self) -> int:
+        return len(self.wrong_rows)
+
+
+def estimates(job: Job, draws: Draws) -> Estimates:
+    answers = job.answers.evidence()[: job.promise.people, draws.row]
+    checked, right = (answers >= 0).any(axis=0), (answers == draws.guess).any(axis=0)
+    weight = draws.stake / draws.rate
+    precision = {}
+    for code, name in enumerate(job.classes):
+        among = checked & (draws.guess == code)
+        precision[name] = _precision(right[among], weight[among]) if among.any() else None
+    return Estimates(draws.row[checked], draws.row[checked & ~right], precision, _suspects(job))
+
+
+def _precision(right: Mask, weight: Floats) -> Precision:
     share = float(np.average(right, weights=weight))
     size = weight.sum() ** 2 / np.square(weight).sum()  # the effective sample size
     hits, misses = share * size, (1 - share) * size
     low = betaincinv(hits, misses + 1, 0.025) if right.any() else 0
     high = betaincinv(hits + 1, misses, 0.975) if not right.all() else 1
-    return Precision(share, float(low), float(high), len(among))
+    return Precision(share, float(low), float(high), len(right))
 
 
-def out_of_place(tree: Tree, answers: Answers) -> list[tuple[int, int]]:
-    """Rows whose nearest human labels all agree on another class, with that class."""
-    rows = np.flatnonzero(answers.labelled)[:MAX_COMPARED]
+def _suspects(job: Job) -> list[Suspect]:
+    """Rows whose nearest human labels all agree on another class."""
+    rows = np.flatnonzero(job.answers.labelled)[:MAX_COMPARED]
     if len(rows) <= NEIGHBOURS:
         return []
-    close = closeness(tree.points[rows], tree.points[rows])
+    close = closeness(job.tree.points[rows], job.tree.points[rows])
     np.fill_diagonal(close, -np.inf)
-    labels = answers.current[rows]
+    labels = job.answers.first.current[rows]
     around = labels[np.argpartition(close, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:]]
-    odd = (around == around[:, :1]).all(axis=1) & (around[:, 0] != labels)
-    return list(zip(rows[odd].tolist(), around[odd, 0].tolist(), strict=True))
+    odd = np.flatnonzero((around == around[:, :1]).all(axis=1) & (around[:, 0] != labels))
+    return [Suspect(int(rows[i]), job.classes[labels[i]], job.classes[around[i, 0]]) for i in odd]

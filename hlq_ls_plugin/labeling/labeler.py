@@ -1,6 +1,6 @@
 """The dialogue with people: ask, tell, and take the result."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
@@ -11,28 +11,39 @@ from numpy.typing import ArrayLike, NDArray
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask, State
 from hlq_ls_plugin.errors import InputError
-from hlq_ls_plugin.labeling import checks
-from hlq_ls_plugin.labeling.adaptive import Adaptive
-from hlq_ls_plugin.labeling.answers import OPEN, REMOVED, UNRESOLVED, Answers
-from hlq_ls_plugin.labeling.geometry import normalised
-from hlq_ls_plugin.labeling.paper import Paper
-from hlq_ls_plugin.labeling.promise import Certificate, Promise
-from hlq_ls_plugin.labeling.strategy import Job, Proof, Strategy
+from hlq_ls_plugin.labeling import checks, notices, saved
+from hlq_ls_plugin.labeling.audit.answers import NOBODY, OPEN, REMOVED, UNRESOLVED, Answers
+from hlq_ls_plugin.labeling.audit.certificate import Certificate, Draws, certificate
+from hlq_ls_plugin.labeling.audit.machine_labels import MachineLabels
+from hlq_ls_plugin.labeling.audit.promise import Promise
+from hlq_ls_plugin.labeling.classes import codes_of, is_hashable, labels_of, names_of
+from hlq_ls_plugin.labeling.estimates import Estimates, estimates
+from hlq_ls_plugin.labeling.learning.geometry import normalised
+from hlq_ls_plugin.labeling.learning.kernel_learner import KernelLearner
+from hlq_ls_plugin.labeling.learning.learner import Learner
+from hlq_ls_plugin.labeling.learning.predictor import Predictor
+from hlq_ls_plugin.labeling.learning.words import Words
+from hlq_ls_plugin.labeling.notices import Notice
+from hlq_ls_plugin.labeling.strategies.adaptive import Adaptive
+from hlq_ls_plugin.labeling.strategies.paper import Paper
+from hlq_ls_plugin.labeling.strategies.strategy import Job, Strategy
 from hlq_ls_plugin.trees import RULES, Tree
 
-STRATEGIES: dict[str, Callable[[Job, State], Strategy]] = {
+STRATEGIES: dict[str, Callable[[Job, Predictor, State], Strategy]] = {
     "adaptive": Adaptive,
     "paper": Paper,
     "paper-halving": partial(Paper, halve_diameters=True),
 }
 
 
-def check_method(strategy: str, tree: str, seed: int) -> None:
+def check_method(strategy: str, tree: str, seed: int, second_opinions: bool = False) -> None:
     for kind, name, known in (("strategy", strategy, STRATEGIES), ("tree", tree, RULES)):
         if name not in known:
             raise InputError(f"Unknown {kind} {name!r}. Choose one of: {', '.join(known)}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+    if second_opinions and strategy != "adaptive":
+        raise InputError(f"Second opinions need the adaptive strategy, not {strategy!r}.")
 
 
 @dataclass(frozen=True)
@@ -50,9 +61,12 @@ class Result:
 class Labeler:
     """Chooses the rows that people must label, and labels the rest.
 
-    With probability at least 1 - delta, at most epsilon * len(X) of the final labels differ
-    from those that people would have given. This holds for any data: poor embeddings cost
-    more human labels, never more errors.
+    With probability at least 1 - delta, at most epsilon of the final labels differ from those
+    that people would have given. This holds for any data: poor embeddings cost more human
+    labels, never more errors.
+
+    Only `ask`, `ask_again`, `spare` and `done` choose questions. Telling the same thing twice
+    changes nothing.
 
     Args:
         X: One embedding for each task.
@@ -66,8 +80,11 @@ class Labeler:
         texts: Each task's text, if it has one. Its words save human labels.
         budget: The human labels that you mean to stop at. If they will not be enough, the
             adaptive strategy spends them on proving the tightest bound that it can.
-        state: What `state()` returned earlier, to carry on from there. X and classes may
-            have grown at the end since, and epsilon may differ.
+        second_opinions: A label is wrong only if a second person disagrees with it too. This
+            saves most of the cost of a team's slips. See `ask_again`.
+        state: What `state()` returned earlier, to carry on from there. X may have grown at the
+            end, the classes may be in any order, and epsilon and second_opinions may differ.
+            Other classes have the effect of `add_classes`.
     """
 
     def __init__(
@@ -82,21 +99,27 @@ class Labeler:
         seed: int = 0,
         texts: Sequence[str] | None = None,
         budget: int | None = None,
+        second_opinions: bool = False,
         state: State | None = None,
     ) -> None:
-        promise = Promise(epsilon, delta)
-        check_method(strategy, tree, seed)
+        self.promise = Promise(epsilon, delta, second_opinions)
+        check_method(strategy, tree, seed, second_opinions)
         vectors = checks.checked_vectors(X)
         n = len(vectors)
-        self._fixed_classes = classes is not None
-        self.classes = [] if classes is None else checks.checked_classes(classes)
-        texts = None if texts is None else checks.checked_texts(texts, n)
-        self._name = strategy
-        self._answers = Answers(n, self._checked_state(state or {}, n, promise))
+        given = None if classes is None else checks.checked_classes(classes)
+        self._texts = None if texts is None else checks.checked_texts(texts, n)
+        self._name, self._budget, self._seed = strategy, budget, int(seed)
+        self._learns_classes = self._choices_are_free = classes is None
+        self.classes = given or []
+        if state:
+            state = self._checked_state(saved.upgraded(state), n)
+            self._choices_are_free &= bool(state.get("choices_are_free", True))
+            state, self.classes = saved.resumed(state, given)
         leaf_size = int(np.clip(n // 1000, 8, 128))
-        clusters = Tree(normalised(vectors), RULES[tree], leaf_size, int(seed))
-        self.job = Job(clusters, texts, self.classes, self._answers, promise, budget, int(seed))
-        self.strategy = STRATEGIES[strategy](self.job, state or {})
+        self.tree = Tree(normalised(vectors), RULES[tree], leaf_size, self._seed)
+        self._load(state or {})
+
+    # Asking
 
     @property
     def done(self) -> bool:
@@ -109,111 +132,241 @@ class Labeler:
         Rows stay in the list until they are told. With several annotators, `at_least` plans
         further rounds early, where that makes sense, so that nobody waits for a slow answer.
         """
-        return self.strategy.ask(at_least)
+        self._reviewed().ask(max(at_least, 1))
+        self._needs_review = True
+        return self.pending()
 
-    def tell(self, rows: ArrayLike, answers: Iterable[Any]) -> None:
+    def spare(self, n: int) -> Ints:
+        """Up to `n` other rows that are worth answering while those of `ask` are awaited."""
+        if self.is_proved or n <= 0:
+            return np.empty(0, np.intp)
+        rows = self._strategy.spare(n)
+        self._answers.first.asked[rows] = True
+        return rows
+
+    def ask_again(self) -> Ints:
+        """Answered rows that a second person should label, without seeing the first answer.
+
+        Empty without `second_opinions`. The run never waits for these, but costs more without.
+        """
+        if self.promise.second_opinions and not self.is_proved:
+            self._strategy.ask_again()
+        return self.pending_again()
+
+    # Telling
+
+    def tell(
+        self, rows: ArrayLike, answers: Iterable[Any], *, by: Any = None, blind: Any = True
+    ) -> None:
         """Record people's labels for any rows, asked for or not, in any order.
 
         Telling a row again corrects it. An answer of None is a skip. If anything is wrong
         with the call, nothing is recorded.
+
+        Args:
+            by: The annotator's integer id, or one for each row.
+            blind: False, for all rows or for each, if the annotator saw a suggested label.
         """
-        indices = checks.checked_rows(rows, len(self._answers.current))
-        labels = [answers] if np.ndim(rows) == 0 else list(answers)
-        if len(labels) != len(indices):
-            raise InputError(f"Got {len(labels)} answers for {len(indices)} rows.")
-        if not self._fixed_classes:
-            self.add_classes(label for label in labels if label is not None)
-        codes = {None: UNRESOLVED} | {label: code for code, label in enumerate(self.classes)}
-        for label in labels:
-            if not isinstance(label, Hashable) or label not in codes:
-                known = ", ".join(map(repr, self.classes[:20]))
-                raise InputError(f"Unknown label {label!r}. The classes are: {known}.")
-        self._answers.record(indices, np.array([codes[label] for label in labels], np.int32))
+        told = self._checked(rows, answers, by, blind)
+        self._answers.record(*told)
+
+    def tell_again(
+        self, rows: ArrayLike, answers: Iterable[Any], *, by: Any = None, blind: Any = True
+    ) -> None:
+        """Record a second person's labels, as `tell` does the first's."""
+        told = self._checked(rows, answers, by, blind)
+        self._answers.record_second(*told)
 
     def skip(self, rows: ArrayLike) -> None:
         """People cannot settle these rows. They get no label, and audits count them as errors."""
-        self._mark(rows, UNRESOLVED)
+        self._answers.record(*self._marks(rows, UNRESOLVED))
 
     def forget(self, rows: ArrayLike) -> None:
         """The answers to these rows were taken back, so the rows are open again."""
-        self._mark(rows, OPEN)
+        self._answers.record(*self._marks(rows, OPEN))
+
+    def forget_again(self, rows: ArrayLike) -> None:
+        """The second answers to these rows were taken back."""
+        self._answers.record_second(*self._marks(rows, OPEN))
 
     def remove(self, rows: ArrayLike) -> None:
         """These rows have left the project. They get no label and earn no allowance."""
-        self._mark(rows, REMOVED)
+        self._answers.record(*self._marks(rows, REMOVED))
+
+    def exclude(self, rows: ArrayLike) -> None:
+        """These rows keep their human labels, but those were given under older classes.
+
+        They lie outside the certificate until `forget` and a new answer.
+        """
+        self._answers.exclude(checks.checked_rows(rows, len(self._answers)))
+        self._needs_review = True
 
     def add_classes(self, labels: Iterable[Any]) -> None:
-        """Allow more labels. Those that are already known are ignored."""
-        known = set(self.classes)
-        if new := [label for label in dict.fromkeys(labels) if label not in known]:
-            self.classes += checks.checked_classes(new)
+        """Offer people more labels. Those that are already known are ignored.
 
-    def forecast(self, epsilon: float | None = None) -> int:
-        """An estimate of the human labels that the whole run needs, those given included."""
-        promise = self.job.promise
-        given = int(self._answers.labelled.sum())
-        if self.strategy.review() and (epsilon or promise.epsilon) >= promise.epsilon:
-            return given
-        left = self.strategy.forecast(Promise(epsilon or promise.epsilon, promise.delta))
-        return given + round(min(left, self._answers.open.sum()))
+        That makes a new question: the audit starts again, and answered rows are asked again.
+        """
+        if new := self._new_classes(labels):
+            state = saved.for_new_question(self.state(), self.classes + new)
+            self.classes += new
+            self._load(state)
+
+    # Reading
+
+    @property
+    def is_proved(self) -> bool:
+        """Whether a certificate covers every open row, so that no more answers are needed."""
+        self._reviewed()
+        return self._machine.covers_all
+
+    @property
+    def withdrawal(self) -> str | None:
+        """Why the machine labels were withdrawn, until a new certificate is issued."""
+        self._reviewed()
+        return self._machine.withdrawal or None
+
+    def pending(self) -> Ints:
+        """The rows that were asked for and are still unanswered, most useful first."""
+        return self._reviewed().pending()
+
+    def pending_again(self) -> Ints:
+        """The rows that `ask_again` gave and that still lack a second answer."""
+        second = self._answers.second
+        is_wanted = self.promise.second_opinions and not self.is_proved
+        is_answerable = self._answers.labelled & ~self._answers.excluded
+        return np.flatnonzero(second.asked & (second.current == OPEN) & is_answerable & is_wanted)
 
     def result(self) -> Result:
         """The labels so far. Before the end, it holds no guess that is not certified."""
-        self.strategy.review()
-        proof, by_human = self.strategy.proof(), self._answers.labelled
-        codes = np.where(by_human, self._answers.current, proof.label if proof else OPEN)
-        by_machine = (codes >= 0) & ~by_human
-        certificate = self._certificate(proof) if proof else None
-        confidence = np.full(len(codes), np.nan)
+        strategy, answers, machine = self._reviewed(), self._answers, self._machine
+        by_machine, proved = machine.standing, None
+        if machine.covers_all or (machine.stands and machine.covered.any()):
+            excluded = int((answers.excluded & answers.labelled).sum())
+            proved = certificate(self._name, self.promise, strategy.proof(), machine, excluded)
+        confidence = np.full(len(answers), np.nan)
         if by_machine.any():
-            confidence[by_machine] = self.strategy.confidence()[by_machine]
-        unresolved = self._answers.current == UNRESOLVED
-        return Result(
-            self._values(codes), by_human, by_machine, unresolved, confidence, certificate
+            confidence[by_machine] = strategy.confidence()[by_machine]
+        labels = labels_of(np.where(by_machine, machine.label, answers.first.current), self.classes)
+        unresolved = answers.first.current == UNRESOLVED
+        return Result(labels, answers.labelled, by_machine, unresolved, confidence, proved)
+
+    def forecast(self, epsilon: float | None = None, second_opinions: bool | None = None) -> int:
+        """An estimate of the answers that the whole run needs, those given included.
+
+        Pass either argument to see what another promise would cost from here.
+        """
+        own, given = self.promise, self._answers.count
+        promise = Promise(
+            own.epsilon if epsilon is None else epsilon,
+            own.delta,
+            own.second_opinions if second_opinions is None else second_opinions,
         )
+        if self.is_proved and promise.epsilon >= own.epsilon and promise.people >= own.people:
+            return given
+        return given + round(min(self._strategy.forecast(promise), self._answers.open.sum()))
+
+    def provable_error(self) -> int:
+        """The bound on wrong labels that would hold if every open row got a machine label now."""
+        return (
+            self._strategy.proof().max_errors
+            if self.is_proved
+            else self._strategy.provable_errors()
+        )
+
+    def draws(self) -> Draws:
+        """The rows that the audit drew at random, with the guess that each was to test."""
+        return self._reviewed().draws()
+
+    def estimates(self) -> Estimates:
+        """What the answers suggest about the labels. None of it is promised."""
+        return estimates(self._job, self.draws())
+
+    def notices(self) -> list[Notice]:
+        """What the team's lead should know now."""
+        found = []
+        if not self.is_proved and self._name != "adaptive":
+            found += [notices.PAPER_IS_COSTLY]
+        elif not self.is_proved:
+            found += notices.poor_savings(self._job, self._predictor, self.forecast)
+        return found + notices.unseen_classes(self._job)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Plain arrays, fit for `numpy.savez`, from which a new labeler can carry on."""
-        run = {
+        parts: dict[str, Any] = {
+            "format": saved.FORMAT,
             "strategy": self._name,
-            "delta": self.job.promise.delta,
+            "delta": self.promise.delta,
+            "classes": names_of(self.classes),
             "class_count": len(self.classes),
+            "choices_are_free": self._choices_are_free,
         }
-        parts = {**run, **self._answers.state(), **self.strategy.state()}
+        for part in (self._reviewed(), self._answers, self._machine, self._predictor):
+            parts |= part.state()
         return {key: np.array(value) for key, value in parts.items()}
 
-    def _certificate(self, proof: Proof) -> Certificate:
-        promise, n = self.job.promise, self._answers.tasks
-        return Certificate(
-            strategy=self._name,
-            epsilon=promise.epsilon,
-            delta=promise.delta,
-            n=n,
-            allowance=promise.allowance(n),
-            max_errors=proof.max_errors,
-            human_labels=int(self._answers.labelled.sum()),
-            machine_labels=int((proof.label >= 0).sum()),
-            evidence=proof.evidence,
+    def _load(self, state: State) -> None:
+        self._answers = Answers(len(self.tree.order), state)
+        self._machine = MachineLabels(self._answers, state)
+        self._job = Job(
+            self.tree,
+            self.classes,
+            self._answers,
+            self._machine,
+            self.promise,
+            self._budget,
+            self._seed,
         )
+        self._predictor = Predictor(self._answers, self._new_learner, state)
+        self._strategy = STRATEGIES[self._name](self._job, self._predictor, state)
+        self._needs_review = True
 
-    def _checked_state(self, state: State, n: int, promise: Promise) -> State:
-        if not state:
-            return state
-        if str(state["strategy"]) != self._name or float(state["delta"]) != promise.delta:
+    def _new_learner(self) -> Learner:
+        return KernelLearner(self.tree, Words(self._texts, self.classes) if self._texts else None)
+
+    def _reviewed(self) -> Strategy:
+        """The strategy, once it has taken in the answers. Changes in a row are judged together."""
+        if self._needs_review:
+            self._strategy.review()
+            self._needs_review = False
+        return self._strategy
+
+    def _checked(
+        self, rows: ArrayLike, answers: Iterable[Any], by: Any, blind: Any
+    ) -> tuple[Ints, Ints, Ints, Mask]:
+        """The arguments of `tell` as arrays. Only once all are valid does it learn new classes."""
+        indices = checks.checked_rows(rows, len(self._answers))
+        labels = checks.checked_answers(answers, rows)
+        people = checks.checked_annotators(by, len(indices))
+        are_blind = checks.checked_for_each_row("blind", blind, "b", len(indices))
+        given = (label for label in labels if label is not None)
+        new = self._new_classes(given) if self._learns_classes else []
+        codes = codes_of(labels, self.classes + new)
+        if self._choices_are_free:  # people could have given these labels all along
+            self.classes += new
+        else:
+            self.add_classes(new)
+        self._needs_review = True
+        return indices, codes, people, are_blind
+
+    def _marks(self, rows: ArrayLike, code: int) -> tuple[Ints, Ints, Ints, Mask]:
+        indices = checks.checked_rows(rows, len(self._answers))
+        self._needs_review, count = True, len(indices)
+        return indices, np.full(count, code), np.full(count, NOBODY), np.ones(count, bool)
+
+    def _new_classes(self, labels: Iterable[Any]) -> list[Any]:
+        if isinstance(labels, str):
+            raise InputError(f"Pass a list of labels, not the single string {labels!r}.")
+        labels, known = list(labels), set(self.classes)
+        distinct = dict.fromkeys(labels) if all(map(is_hashable, labels)) else labels
+        new = [label for label in distinct if not is_hashable(label) or label not in known]
+        return checks.checked_classes(new) if new else []
+
+    def _checked_state(self, state: State, n: int) -> State:
+        if str(state["strategy"]) != self._name or float(state["delta"]) != self.promise.delta:
             raise InputError(
                 f"This run began with strategy {state['strategy']} and delta {state['delta']}. "
                 "Its proof needs both to stay the same."
             )
-        if len(state["current"]) > n or int(state["class_count"]) > len(self.classes):
-            raise InputError("The state is from a run with more rows or more classes than these.")
+        if len(state["first_current"]) > n:
+            raise InputError("The state is from a run with more rows than X has.")
         return state
-
-    def _mark(self, rows: ArrayLike, code: int) -> None:
-        indices = checks.checked_rows(rows, len(self._answers.current))
-        self._answers.record(indices, np.full(len(indices), code))
-
-    def _values(self, codes: Ints) -> NDArray[Any]:
-        values = np.fromiter([*self.classes, None], object)[codes]
-        kinds = {type(label) for label in self.classes}
-        is_plain = len(kinds) == 1 and np.isscalar(self.classes[0]) and (codes >= 0).all()
-        return np.array(self.classes)[codes] if is_plain else values

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 from scipy.special import ndtr
 
 from hlq_ls_plugin.arrays import Ints
-from hlq_ls_plugin.labeling.promise import Promise
+from hlq_ls_plugin.labeling import Promise
 from hlq_ls_plugin.trees import Tree
 from hlq_ls_plugin.trees.levels import diameter, split_to_diameter
 

@@ -1,4 +1,3 @@
-import json
 import math
 import tracemalloc
 
@@ -7,10 +6,9 @@ import pytest
 from sklearn.datasets import load_digits
 
 from hlq_ls_plugin import Labeler
-from hlq_ls_plugin.labeling.advice import poor_savings
-from hlq_ls_plugin.labeling.districts import MAX_VOTERS
-from hlq_ls_plugin.labeling.estimates import out_of_place, precision
-from tests.support.data import blobs, errors, finish, run
+from hlq_ls_plugin.labeling.estimates import Suspect
+from hlq_ls_plugin.labeling.learning.parameters import LOCAL_MODELS
+from tests.support.data import blobs, errors, finish, recomputed_bound, run
 
 
 @pytest.fixture(scope="module")
@@ -27,23 +25,22 @@ def test_digits_need_under_a_fifth_of_their_labels(digits):
 
 
 def test_a_reader_can_recompute_the_certificate(digits):
-    certificate = json.loads(json.dumps(digits[1].certificate.as_dict()))
-    evidence = certificate["evidence"]
-    room = math.log(1 / certificate["delta"]) - evidence["carried"]
-    room -= sum(task["weight"] for task in evidence["counted_wrong"])
-    weights = sorted(w["weight"] for w in evidence["machine_weights"] for _ in range(w["tasks"]))
-    fitting = [k for k in range(len(weights) + 1) if sum(weights[:k]) < room]
-    assert max(fitting) == certificate["max_errors"]
+    certificate = digits[1].certificate
+    evidence = certificate.evidence
+    assert recomputed_bound(certificate) == certificate.max_errors
     assert all(draw["rate"] > 1 - math.exp(-draw["stake"]) for draw in evidence["draws"])
 
 
 def test_the_precision_estimate_brackets_the_truth(digits):
     labeler, result, y = digits
-    draws = labeler.strategy.draws()
-    found = precision(draws, labeler.job.answers, np.arange(len(draws.row)))
-    assert 0.8 < found.low < 1 - errors(result, y) / len(y) < found.high + 0.02
+    estimates = labeler.estimates()
+    assert estimates.wrong < estimates.checked == len(labeler.draws().row)
+    for digit, found in estimates.precision.items():
+        truth = (y[result.by_machine & (result.labels == digit)] == digit).mean()
+        assert found.low < truth <= found.high + 0.02
 
 
+@pytest.mark.slow
 def test_a_rare_class_is_shown_to_a_person():
     X, y = load_digits(return_X_y=True)
     shown = 0
@@ -76,21 +73,22 @@ def test_small_savings_are_announced_early(noise, warned):
     labeler = Labeler(X, [0, 1])
     while not labeler.done and labeler.result().by_human.sum() < 300:
         labeler.tell(rows := labeler.ask(), y[rows])
-    assert ("annotators" in (poor_savings(labeler) or "")) == warned
+    assert any("annotators" in notice.text for notice in labeler.notices()) == warned
 
 
 def test_a_slip_is_pointed_out():
     X, y = blobs(300)
     labeler = Labeler(X, range(3))
     labeler.tell(range(100), [(y[0] + 1) % 3, *y[1:100]])
-    assert out_of_place(labeler.job.tree, labeler.job.answers) == [(0, y[0])]
+    assert labeler.estimates().suspects == [Suspect(0, (y[0] + 1) % 3, y[0])]
 
 
+@pytest.mark.slow
 def test_a_thousand_classes_fit_in_little_memory():
     X, y = blobs(20_000, classes=1000, dimensions=32, spread=0.2)
     tracemalloc.start()
     result = run(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert MAX_VOTERS < result.by_human.sum() < 4000 and errors(result, y) <= 1000
+    assert LOCAL_MODELS.max_examples < result.by_human.sum() < 4000 and errors(result, y) <= 1000
     assert peak < 150e6  # scores for every task and class would take 80 MB a copy

@@ -1,6 +1,5 @@
 """The contract that every strategy keeps."""
 
-import io
 import json
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 
 from hlq_ls_plugin import InputError, Labeler
 from hlq_ls_plugin.labeling.labeler import STRATEGIES
-from tests.support.data import blobs, errors, finish, run
+from tests.support.data import blobs, errors, finish, run, stored
 
 
 @pytest.fixture(params=STRATEGIES)
@@ -20,12 +19,6 @@ def strategy(request):
 def job(strategy):
     X, y = blobs(4000, classes=2, spread=0.1)
     return X, y, {"classes": [0, 1], "epsilon": 0.2, "strategy": strategy}
-
-
-def stored(labeler):
-    file = io.BytesIO()
-    np.savez(file, **labeler.state())
-    return dict(np.load(io.BytesIO(file.getvalue()), allow_pickle=False))
 
 
 def test_clean_clusters_need_few_labels(job):
@@ -101,7 +94,7 @@ def test_a_correction_can_take_the_certificate_away_but_never_give_it_back(job):
     X, y, settings = job
     labeler = Labeler(X, **settings)
     finish(labeler, y)
-    drawn = np.unique(labeler.strategy.draws().row)
+    drawn = np.unique(labeler.draws().row)
     labeler.tell(drawn, 1 - y[drawn])
     assert not labeler.result().by_machine.any()
     labeler.tell(drawn, y[drawn])
@@ -154,6 +147,10 @@ def test_classes_can_be_learnt_from_the_answers(strategy):
         ({"strategy": "best"}, "Unknown strategy"),
         ({"tree": "oak"}, "Unknown tree"),
         ({"seed": -1}, "seed"),
+        ({"classes": [["a"], ["b"]]}, "cannot be a class"),
+        ({"second_opinions": "yes"}, "True or False"),
+        ({"second_opinions": True, "strategy": "paper"}, "need the adaptive strategy"),
+        ({"state": {"rows": np.zeros(2)}}, "what Labeler.state"),
         ({"texts": ["one"]}, "texts has 1"),
         ({"state": Labeler([[0]], ["a"], delta=0.5).state()}, "delta 0.5"),
     ],
@@ -171,6 +168,7 @@ def test_bad_input_names_its_cause(arguments, cause):
         ([0, 2], ["a", "b"], "no row 2"),
         ([-1], ["a"], "no row -1"),
         ([0.5], ["a"], "whole numbers"),
+        ([0, 1], "ab", "must be a list"),
         ([0, 1], ["a"], "1 answers for 2 rows"),
     ],
 )
@@ -179,3 +177,36 @@ def test_a_bad_answer_records_nothing(rows, answers, cause):
     with pytest.raises(InputError, match=cause):
         labeler.tell(rows, answers)
     assert not labeler.result().by_human.any()
+
+
+@pytest.mark.parametrize("classes", [None, ["a", "b"]])
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"answers": ["c", ["a"]]},
+        {"answers": ["c", ("a", [])]},
+        {"answers": ["a", "b"], "by": "ann"},
+        {"answers": ["a", "b"], "by": [1, 2, 3]},
+        {"answers": ["a", "b"], "blind": [True]},
+    ],
+)
+def test_a_bad_call_learns_no_class(classes, call):
+    labeler = Labeler([[0, 1], [1, 0]], classes)
+    with pytest.raises(InputError):
+        labeler.tell([0, 1], **call)
+    assert labeler.classes == (classes or []) and not labeler.result().by_human.any()
+
+
+def test_reads_draw_nothing_and_leave_the_state_alone(job):
+    X, y, settings = job
+    labeler = Labeler(X, **settings)
+    for _ in range(3):
+        before = labeler.state()
+        labeler.result(), labeler.forecast(), labeler.forecast(0.01), labeler.provable_error()
+        labeler.estimates(), labeler.notices(), labeler.draws()
+        assert len(labeler.pending()) == 0
+        np.testing.assert_equal(labeler.state(), before)
+        rows = labeler.ask()
+        assert labeler.pending().tolist() == rows.tolist()
+        assert not set(labeler.spare(5)) & set(rows)
+        labeler.tell(rows, y[rows])

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from hlq_ls_plugin.labeling.answers import DISPUTED, OPEN
-from hlq_ls_plugin.labeling.ledger import Ledger, charge, draw_rate
+from hlq_ls_plugin.labeling.audit.answers import DISPUTED, OPEN
+from hlq_ls_plugin.labeling.audit.ledger import Ledger, charge, draw_rate
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 weights = st.lists(st.floats(-3, 3), min_size=1, max_size=7).map(np.array)
@@ -29,14 +29,14 @@ def test_max_errors_is_the_worst_case_over_all_labellings(weight):
     ledger = Ledger(np.zeros(n, int), weight, carried=-0.5)
     sets = map(np.array, itertools.product([False, True], repeat=n))
     worst = max(wrong.sum() for wrong in sets if weight[wrong].sum() - 0.5 < math.log(20))
-    assert ledger.max_errors(np.ones(n, bool), np.full(n, OPEN), 0.05) == worst
+    assert ledger.max_errors(np.ones(n, bool), np.full((1, n), OPEN), 0.05) == worst
 
 
 @seeded
-@given(weights, st.integers(0, 1000))
-def test_changing_guesses_never_overstates_the_evidence(weight, seed):
-    old, new, truth = np.random.default_rng(seed).integers(3, size=(3, len(weight)))
-    before = Ledger(old, weight)
+@given(weights, st.integers(0, 1000), st.sampled_from([1, 2]))
+def test_changing_guesses_never_overstates_the_evidence(weight, seed, people):
+    old, new, *truth = np.random.default_rng(seed).integers(3, size=(4, len(weight)))
+    before, truth = Ledger(old, weight, people=people), np.array(truth)
     after = before.with_guesses(np.arange(len(weight)), new)
     everyone = np.ones(len(weight), bool)
     assert after.balance(truth, everyone) <= before.balance(truth, everyone) + 1e-12
@@ -45,9 +45,15 @@ def test_changing_guesses_never_overstates_the_evidence(weight, seed):
 @pytest.mark.parametrize("code", [OPEN, DISPUTED])
 def test_a_draw_without_one_clear_answer_counts_as_wrong(code):
     ledger = Ledger(np.zeros(2, int), np.array([-1.0, 0.5]))
-    assert ledger.counted_wrong(np.array([code, code])).tolist() == [True, False]
+    assert ledger.counted_wrong(np.array([[code, code]])).tolist() == [True, False]
 
 
+def test_a_ledger_with_no_room_has_no_bound():
+    ledger = Ledger(np.zeros(3, int), np.full(3, 2.0))
+    assert ledger.max_errors(np.array([False, False, True]), np.array([[1, 1, OPEN]]), 0.05) is None
+
+
+@pytest.mark.slow
 def test_the_bound_is_valid_and_nearly_tight_against_an_auditor_who_stops_when_lucky():
     n, delta, runs, broken = 300, 0.2, 1000, 0
     for seed in range(runs):
@@ -61,7 +67,8 @@ def test_the_bound_is_valid_and_nearly_tight_against_an_auditor_who_stops_when_l
             ledger, drawn, _ = ledger.after_round(rows, level, rng.uniform(1.5, 4, len(rows)), rng)
             evidence[rows[drawn]] = truth[rows[drawn]]
             machine = evidence == OPEN
-            if (truth != ledger.guess)[machine].sum() > ledger.max_errors(machine, evidence, delta):
+            bound = ledger.max_errors(machine, evidence[None], delta)
+            if bound is None or (truth != ledger.guess)[machine].sum() > bound:
                 broken += 1
                 break
     assert runs * delta / 2 < broken <= binom.ppf(0.999, runs, delta)

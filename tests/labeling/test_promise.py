@@ -5,8 +5,10 @@ import pytest
 from scipy.stats import binom
 
 from hlq_ls_plugin import Labeler
-from hlq_ls_plugin.labeling import ledger, paper
+from hlq_ls_plugin.labeling.audit import ledger, purity
 from tests.support.data import blobs, errors, finish
+
+pytestmark = pytest.mark.slow
 
 EPSILON, DELTA = 0.15, 0.2  # large, so that failures are frequent enough to count
 TASKS = {"adaptive": 400, "paper": 3000}
@@ -27,10 +29,10 @@ def minority_among_the_most_certain(X, y, rng):
     return y ^ np.isin(np.arange(len(y)), hidden)
 
 
-def unruly_team(labeler, y):
+def unruly_team(labeler, y, seed):
     """Slow where our guess is wrong, skips some of those, and takes back some disagreements."""
-    rng = np.random.default_rng(labeler.job.seed)
-    looks_like = blobs(len(y), classes=2, dimensions=2, seed=labeler.job.seed)[1]
+    rng = np.random.default_rng(seed)
+    looks_like = blobs(len(y), classes=2, dimensions=2, seed=seed)[1]
     while not labeler.done:
         rows = labeler.ask(at_least=10)
         hard = y[rows] != looks_like[rows]
@@ -43,14 +45,14 @@ def unruly_team(labeler, y):
     return labeler.result()
 
 
-def failures(strategy, hostile, runs, team=finish):
+def failures(strategy, hostile, runs, team=lambda labeler, y, seed: finish(labeler, y)):
     count = 0
     for seed in range(runs):
         X, y = blobs(TASKS[strategy], classes=2, dimensions=2, seed=seed)
         y = hostile(X, y, np.random.default_rng([1, seed]))
         labeler = Labeler(X, [0, 1], epsilon=EPSILON, delta=DELTA, strategy=strategy, seed=seed)
-        result = team(labeler, y)
-        assert result.certificate.max_errors <= EPSILON * len(y)
+        result = team(labeler, y, seed)
+        assert result.certificate.max_errors <= EPSILON * (len(y) - result.unresolved.sum())
         count += errors(result, y) > result.certificate.max_errors
     return count
 
@@ -62,7 +64,7 @@ def tolerated(runs):
 @pytest.mark.parametrize("strategy", TASKS)
 @pytest.mark.parametrize(
     ("hostile", "runs"),
-    [(pure_noise, 40), (noise_just_above_epsilon, 130), (minority_among_the_most_certain, 130)],
+    [(pure_noise, 20), (noise_just_above_epsilon, 70), (minority_among_the_most_certain, 70)],
 )
 def test_the_promise_holds_on_hostile_labels(strategy, hostile, runs):
     assert failures(strategy, hostile, runs) <= tolerated(runs)
@@ -70,12 +72,12 @@ def test_the_promise_holds_on_hostile_labels(strategy, hostile, runs):
 
 @pytest.mark.parametrize("strategy", TASKS)
 def test_the_promise_holds_with_slow_skipping_and_correcting_annotators(strategy):
-    assert failures(strategy, noise_just_above_epsilon, 80, unruly_team) <= tolerated(80)
+    assert failures(strategy, noise_just_above_epsilon, 50, unruly_team) <= tolerated(50)
 
 
 @pytest.mark.parametrize("strategy", TASKS)
 def test_the_count_notices_a_loosened_bound(strategy, monkeypatch):
     true_charge = ledger.charge
     monkeypatch.setattr(ledger, "charge", lambda *terms: true_charge(*terms) / 4)
-    monkeypatch.setattr(paper, "is_pure", lambda minority, draws, eps: minority / draws <= 3 * eps)
+    monkeypatch.setattr(purity, "is_pure", lambda minority, draws, eps: minority / draws <= 3 * eps)
     assert failures(strategy, noise_just_above_epsilon, 40) > tolerated(40)

@@ -1,5 +1,10 @@
 """Small labelled data sets, and a run against their labels."""
 
+import io
+import itertools
+import json
+import math
+
 import numpy as np
 
 from hlq_ls_plugin import Labeler
@@ -26,3 +31,21 @@ def run(X, y, **settings):
 
 def errors(result, y):
     return int(np.count_nonzero(result.labels[result.by_machine] != y[result.by_machine]))
+
+
+def stored(labeler):
+    """The labeler's state, after a round trip through a file."""
+    file = io.BytesIO()
+    np.savez(file, **labeler.state())
+    return dict(np.load(io.BytesIO(file.getvalue()), allow_pickle=False))
+
+
+def recomputed_bound(certificate):
+    """`max_errors` from a certificate's JSON, by the recipe in docs/how-it-works.md."""
+    certificate = json.loads(json.dumps(certificate.as_dict()))
+    evidence = certificate["evidence"]
+    room = math.log(1 / certificate["delta"]) - evidence["carried"]
+    room -= sum(task["weight"] for task in evidence["counted_wrong"])
+    weights = sorted(w["weight"] for w in evidence["machine_weights"] for _ in range(w["tasks"]))
+    totals = itertools.accumulate(weights, initial=0)
+    return evidence["reviewed_errors"] + max(k for k, total in enumerate(totals) if total < room)

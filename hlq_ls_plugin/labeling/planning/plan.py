@@ -8,20 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from hlq_ls_plugin.arrays import Floats, Mask
-from hlq_ls_plugin.labeling.ledger import charge, draw_rate
+from hlq_ls_plugin.labeling.audit.ledger import charge, draw_rate
+from hlq_ls_plugin.labeling.planning.parameters import PLANS
 
 # Near an effort of 1 a single error is ruinous. An infinite one asks for the task outright.
 EFFORTS = np.append(1 + np.geomspace(0.4, 300, 20), np.inf)
 STAKES = np.geomspace(0.02, 400, 32)  # in units of the stake that a flawless audit needs
 PRICE_RANGE = (0.1, 1e7)  # labels that one unit of evidence may be worth
 PRICE_STEPS = 14
-PROBING_EFFORT = 20.0
-MAX_STEP_EFFORT = 50.0
-OVERSHOOT = 1.1
 
 
 @dataclass(frozen=True)
-class Position:
+class AuditProgress:
     """Where the audit stands. Tasks are grouped in bands, from least to most certain."""
 
     sizes: Floats
@@ -46,24 +44,25 @@ class Plan:
         """The stake, and each band's effort, for a part of the plan that draws about `draws`."""
         if self.stake == 0:  # no audit seems worthwhile, but only draws can show otherwise
             return probe(sizes, draws)
-        effort = np.minimum(self.effort, MAX_STEP_EFFORT)
-        return min(draws / float(sizes @ effort), OVERSHOOT * self.stake), effort
+        effort = np.minimum(self.effort, PLANS.max_step_effort)
+        return min(draws / float(sizes @ effort), PLANS.overshoot * self.stake), effort
 
 
 def probe(sizes: Floats, draws: float) -> tuple[float, Floats]:
     """A step that draws evenly. Only that can show whether confident guesses are right."""
-    return draws / (PROBING_EFFORT * sizes.sum()), np.full(len(sizes), PROBING_EFFORT)
+    effort = PLANS.probing_effort
+    return draws / (effort * sizes.sum()), np.full(len(sizes), effort)
 
 
-def cheapest_plan(position: Position, error: Floats) -> Plan:
+def cheapest_plan(progress: AuditProgress, error: Floats) -> Plan:
     """Choose a stake, and an effort for each band, that are expected to close the shortfall."""
-    sizes, level = position.sizes, position.level
-    flawless = max(position.shortfall, 0.1) / (position.allowance + 1)
+    sizes, level = progress.sizes, progress.level
+    flawless = max(progress.shortfall, 0.1) / (progress.allowance + 1)
     stakes = np.minimum(flawless * STAKES, 5.0)[:, None]
     rates = draw_rate(stakes, EFFORTS)
     # An error that is found gives back the weight that it had, less the charge.
     loss_per_error = rates * (charge(stakes, EFFORTS) - level)
-    gain = stakes[:, 0] * (position.allowance + 1) - position.shortfall
+    gain = stakes[:, 0] * (progress.allowance + 1) - progress.shortfall
     losses = error[None, :, None] * loss_per_error[:, None, :]
 
     def choose(price: Floats) -> tuple[Floats, Floats, Floats]:
@@ -80,7 +79,7 @@ def cheapest_plan(position: Position, error: Floats) -> Plan:
     cost = np.where(spare >= 0, rate @ sizes, np.inf)
     best = cost.argmin()
     # People can always finish with no audit, by labelling all but the allowance.
-    unaudited = sizes.sum() - position.allowance
+    unaudited = sizes.sum() - progress.allowance
     if cost[best] >= unaudited:
         return Plan(0.0, np.full(len(sizes), np.inf), np.ones(len(sizes)), float(unaudited))
     return Plan(float(stakes[best, 0]), effort[best], rate[best], float(cost[best]))

@@ -3,11 +3,9 @@
 import numpy as np
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
+from hlq_ls_plugin.labeling.planning.parameters import LESSONS
 from hlq_ls_plugin.trees import Tree
 from hlq_ls_plugin.trees.neighbours import closeness
-
-JITTER = 0.15  # the very lowest margins crowd into a few ambiguous spots
-SHORTLIST = 4
 
 
 def unvisited_centres(tree: Tree, clusters: int, visited: Mask, available: Mask) -> Ints:
@@ -33,10 +31,10 @@ def least_certain(
 ) -> Ints:
     """Tasks with low margins, spread over the leaves so that near-copies do not fill a batch."""
     rows = np.flatnonzero(available)
-    doubt = margin[rows] + JITTER * rng.random(len(rows))
-    rows = rows[np.argsort(doubt)[: SHORTLIST * wanted]]
+    doubt = margin[rows] + LESSONS.jitter * rng.random(len(rows))
+    rows = rows[np.argsort(doubt)[: LESSONS.shortlist * wanted]]
     by_leaf = np.argsort(tree.leaf_of[rows], kind="stable")
     leaves = tree.leaf_of[rows[by_leaf]]
-    turn = np.empty(len(rows))  # how many tasks of the same leaf come before each one
-    turn[by_leaf] = np.arange(len(rows)) - np.searchsorted(leaves, leaves)
-    return rows[np.argsort(np.minimum(turn, 2), kind="stable")[:wanted]]
+    rank = np.empty(len(rows))  # how many tasks of the same leaf come before each one
+    rank[by_leaf] = np.arange(len(rows)) - np.searchsorted(leaves, leaves)
+    return rows[np.argsort(np.minimum(rank, 2), kind="stable")[:wanted]]

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hlq_ls_plugin.arrays import Floats, Ints, Mask, State, padded
+from hlq_ls_plugin.arrays import Floats, Ints, Mask, State, stored
 
 
 def draw_rate(stake: Floats, effort: Floats) -> Floats:
@@ -34,32 +34,41 @@ def share_of_delta(restarts: int) -> float:
 
 @dataclass(frozen=True)
 class Ledger:
+    """A guess is wrong if it differs from the answer of each of `people`, who are 1 or 2."""
+
     guess: Ints
     weight: Floats
     carried: float = 0.0
+    people: int = 1
 
     @classmethod
-    def fresh(cls, guess: Ints, restarts: int) -> "Ledger":
-        return cls(guess, np.zeros(len(guess)), math.log(share_of_delta(restarts)))
+    def fresh(cls, guess: Ints, restarts: int, people: int) -> "Ledger":
+        return cls(guess, np.zeros(len(guess)), math.log(share_of_delta(restarts)), people)
 
     @classmethod
-    def load(cls, n: int, state: State, name: str) -> "Ledger":
-        """The ledger stored as `name`, if any. New tasks join it with no weight."""
+    def load(cls, n: int, state: State, name: str, people: int) -> "Ledger":
+        """The ledger stored as `name`, or else a new one. New tasks join it with no weight."""
+        guess = stored(state, f"{name}_guess", n, np.int32(-1))
         if f"{name}_guess" not in state:
-            return cls.fresh(np.full(n, -1, np.int32), restarts=0)
-        guess, weight, carried = (state[f"{name}_{key}"] for key in ("guess", "weight", "carried"))
-        return cls(padded(guess, n, -1), padded(weight, n, 0), float(carried))
+            return cls.fresh(guess, 0, people)
+        weight = stored(state, f"{name}_weight", n, np.float64(0))
+        return cls(guess, weight, float(state[f"{name}_carried"]), int(state[f"{name}_people"]))
 
     def state(self, name: str) -> State:
         return {f"{name}_{key}": np.asarray(value) for key, value in vars(self).items()}
 
     def with_guesses(self, rows: Ints, guesses: Ints) -> "Ledger":
-        """Change guesses. The old and the new cannot both be right, so no weight is lost."""
+        """Change guesses, in a way that cannot raise the inequality's left side.
+
+        With one person the old and the new guess cannot both be right, so a positive weight is
+        kept. With two people they can, so it is given up.
+        """
         changed = rows[self.guess[rows] != guesses]
         guess, weight = self.guess.copy(), self.weight.copy()
         guess[rows] = guesses
-        weight[changed] = -np.maximum(self.weight[changed], 0)
-        return Ledger(guess, weight, self.carried + float(self.weight[changed].sum()))
+        kept = self.weight[changed] if self.people == 1 else np.minimum(self.weight[changed], 0)
+        weight[changed] = -np.maximum(kept, 0)
+        return replace(self, guess=guess, weight=weight, carried=self.carried + float(kept.sum()))
 
     def after_round(
         self, rows: Ints, level: float, effort: Floats, rng: np.random.Generator
@@ -78,15 +87,24 @@ class Ledger:
         return replace(self, weight=weight), drawn, rate[drawn]
 
     def counted_wrong(self, evidence: Ints) -> Mask:
-        """Tasks answered against their guess, and unsettled ones where that is the worse case."""
-        return np.where(evidence >= 0, evidence != self.guess, self.weight < 0)
+        """Guesses known to be wrong, and unsettled ones where that is the worse case.
+
+        `evidence` has a row of trusted answers for each person, negative where there is none.
+        """
+        answers = evidence[: self.people]
+        is_right = (answers == self.guess).any(axis=0)
+        return ~is_right & ((answers >= 0).all(axis=0) | (self.weight < 0))
 
     def balance(self, evidence: Ints, among: Mask) -> float:
         """The least that `carried` and the tasks `among` add to the inequality's left side."""
         return self.carried + float(self.weight[among & self.counted_wrong(evidence)].sum())
 
-    def max_errors(self, machine: Mask, evidence: Ints, delta: float) -> int:
-        """The most wrong guesses among `machine` that the inequality leaves room for."""
+    def max_errors(self, machine: Mask, evidence: Ints, delta: float) -> int | None:
+        """The most wrong guesses among `machine` that the inequality leaves room for.
+
+        None if it is broken however many are wrong: the answers then contradict the audit.
+        """
         room = math.log(1 / delta) - self.balance(evidence, ~machine)
-        fits = np.flatnonzero(np.cumsum(np.sort(self.weight[machine])) < room)
-        return int(fits[-1]) + 1 if len(fits) else 0
+        totals = np.append(0, np.cumsum(np.sort(self.weight[machine])))
+        fits = np.flatnonzero(totals < room)
+        return int(fits[-1]) if len(fits) else None

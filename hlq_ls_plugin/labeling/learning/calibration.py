@@ -6,18 +6,9 @@ import numpy as np
 from scipy.special import expit
 
 from hlq_ls_plugin.arrays import Floats, Mask
+from hlq_ls_plugin.labeling.learning.parameters import CALIBRATION
 
 MARGINS = np.linspace(0, 1.2, 49)
-MAX_BIN_WEIGHT = 25
-PRIOR_OFFSET = 0.3
-PRIOR_OFFSET_SPREAD = 0.5
-PRIOR_SLOPE = 7.0
-PRIOR_SLOPE_SPREAD = 0.45
-PRIOR_FLOOR = 0.0015
-PRIOR_FLOOR_SPREAD = 2.0
-# Curves are averaged as powers. At 1 a few gloomy curves dominate and learning goes on too
-# long; near 0 the audit starts too boldly.
-CAUTION = 0.3
 
 # Candidate curves: floor + (1 - floor) * logistic(offset - slope * margin).
 _OFFSET, _SLOPE, _FLOOR = (
@@ -46,16 +37,17 @@ def fit_error_curve(margin: Floats, wrong: Mask, relevance: Floats) -> ErrorCurv
     wrongs = np.bincount(bins, relevance * wrong, len(MARGINS))
     rights = np.bincount(bins, relevance * ~wrong, len(MARGINS))
     # Lessons crowd the lowest margins, and must not dictate the curve where most tasks lie.
-    damping = 1 + (wrongs + rights) / MAX_BIN_WEIGHT
+    damping = 1 + (wrongs + rights) / CALIBRATION.max_bin_weight
     wrongs, rights = wrongs / damping, rights / damping
     surprise = (
-        ((_OFFSET - PRIOR_OFFSET) / PRIOR_OFFSET_SPREAD) ** 2
-        + (np.log(_SLOPE / PRIOR_SLOPE) / PRIOR_SLOPE_SPREAD) ** 2
-        + (np.log(_FLOOR / PRIOR_FLOOR) / PRIOR_FLOOR_SPREAD) ** 2
+        ((_OFFSET - CALIBRATION.prior_offset) / CALIBRATION.prior_offset_spread) ** 2
+        + (np.log(_SLOPE / CALIBRATION.prior_slope) / CALIBRATION.prior_slope_spread) ** 2
+        + (np.log(_FLOOR / CALIBRATION.prior_floor) / CALIBRATION.prior_floor_spread) ** 2
     )
     log_posterior = _LOG_WRONG @ wrongs + _LOG_RIGHT @ rights - surprise[:, 0] / 2
     posterior = np.exp(log_posterior - log_posterior.max())
     posterior /= posterior.sum()
-    floor = float(posterior @ _FLOOR[:, 0] ** CAUTION) ** (1 / CAUTION)
+    power = CALIBRATION.caution
+    floor = float(posterior @ _FLOOR[:, 0] ** power) ** (1 / power)
     slope = float(posterior @ _SLOPE[:, 0])
-    return ErrorCurve((posterior @ _CURVES**CAUTION) ** (1 / CAUTION), floor, slope)
+    return ErrorCurve((posterior @ _CURVES**power) ** (1 / power), floor, slope)

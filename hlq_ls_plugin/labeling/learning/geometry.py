@@ -4,13 +4,10 @@ import numpy as np
 from scipy import linalg, sparse
 
 from hlq_ls_plugin.arrays import Floats, Ints
+from hlq_ls_plugin.labeling.learning.parameters import METRIC
 
 MAX_INPUT_DIMENSIONS = 512
-KERNEL_DIMENSIONS = 128
 SAMPLE = 20_000
-WHITENING_DAMPING = 2.0
-DISCRIMINANT_SHARE = 0.25
-DISCRIMINANT_RIDGE = 0.3
 
 
 def sample_rows(n: int) -> Ints:
@@ -53,14 +50,15 @@ class Metric:
         means, shares = self._class_means(guess[self._rows])
         within = self._covariance - (means.T * shares) @ means
         variances, axes = linalg.eigh(within)
-        whiten = axes / np.sqrt(variances / variances.mean() + WHITENING_DAMPING)
+        whiten = axes / np.sqrt(variances / variances.mean() + METRIC.whitening_damping)
         total = whiten.T @ self._covariance @ whiten
-        ridge = DISCRIMINANT_RIDGE * np.trace(total) / len(total) * self._identity
+        ridge = METRIC.discriminant_ridge * np.trace(total) / len(total) * self._identity
         normals = np.linalg.solve(total + ridge, (means @ whiten).T)
         normals /= np.linalg.norm(normals, axis=0) + 1e-12
         between = normals @ normals.T
         between *= np.trace(total) / (np.vdot(between, total) + 1e-12)
-        stretch = DISCRIMINANT_SHARE * between + (1 - DISCRIMINANT_SHARE) * self._identity
+        share = METRIC.discriminant_share
+        stretch = share * between + (1 - share) * self._identity
         return self._reduced(whiten @ np.linalg.cholesky(stretch))
 
     def _class_means(self, guess: Ints) -> tuple[Floats, Floats]:
@@ -70,5 +68,5 @@ class Metric:
 
     def _reduced(self, transform: Floats) -> Floats:
         variances, axes = linalg.eigh(transform.T @ self._covariance @ transform)
-        kept = slice(-KERNEL_DIMENSIONS, None)
+        kept = slice(-METRIC.dimensions, None)
         return (transform @ axes[:, kept] / np.sqrt(variances[kept].sum())).astype(np.float32)

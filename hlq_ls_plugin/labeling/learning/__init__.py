@@ -1,0 +1,1 @@
+"""Guesses and their chance of error. These only steer: they cannot make a promise false."""

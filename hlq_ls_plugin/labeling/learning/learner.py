@@ -1,0 +1,55 @@
+"""What a strategy needs from a learner: a score for each task and class."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from hlq_ls_plugin.arrays import Floats, Ints
+from hlq_ls_plugin.labeling.learning.parameters import KERNEL
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Scores are near 1 for a clear case of a class, and near 0 for a clear case of another."""
+
+    table: sparse.csr_array  # tasks by classes, without the negligible scores
+    guess: Ints  # the best class
+    margin: Floats  # its score less the runner-up's
+
+    @classmethod
+    def from_blocks(cls, blocks: Iterable[Floats], default: Ints) -> "Scores":
+        """Join dense blocks of consecutive classes, holding only one of them at a time.
+
+        A task with no positive score is guessed to be its `default`.
+        """
+        everyone, guess = np.arange(len(default)), default.astype(np.int32)
+        best, second = np.zeros((2, len(default)), np.float32)
+        tables, first = [], 0
+        for block in blocks:
+            tables.append(without_negligible(block, np.arange(block.shape[1]), block.shape[1]))
+            winner = block.argmax(axis=1)
+            top = block[everyone, winner]
+            block[everyone, winner] = 0
+            runner_up = block[everyone, block.argmax(axis=1)]  # quicker than max on short rows
+            block[everyone, winner] = top
+            second = np.maximum.reduce([second, np.minimum(best, top), runner_up])
+            guess = np.where(top > best, first + winner, guess).astype(np.int32)
+            best, first = np.maximum(best, top), first + block.shape[1]
+        return cls(sparse.hstack(tables, format="csr"), guess, best - second)
+
+
+class Learner(Protocol):
+    def scores(self, labels: Ints) -> Scores:
+        """Learn from `labels`: a class index for each answered task, and negative elsewhere."""
+
+
+def without_negligible(scores: Floats, columns: Ints, classes: int) -> sparse.csr_array:
+    """Dense scores for the classes `columns`, as a sparse table of all `classes`."""
+    kept = scores > KERNEL.min_score
+    places = np.flatnonzero(kept)
+    starts = np.append(0, np.cumsum(kept.sum(axis=1)))
+    entries = (scores.ravel()[places], columns[places % len(columns)], starts)
+    return sparse.csr_array(entries, shape=(len(scores), classes))

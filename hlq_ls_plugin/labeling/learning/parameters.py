@@ -1,0 +1,66 @@
+"""The learner's tuned numbers. They were chosen with benchmarks/labels.py."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class MetricParameters:
+    whitening_damping: float = 2.0
+    discriminant_share: float = 0.25  # of the variance, for the directions between classes
+    discriminant_ridge: float = 0.3
+    dimensions: int = 128
+
+
+@dataclass(frozen=True)
+class KernelParameters:
+    ridge: float = 0.06
+    first_sharpness: float = 0.5
+    sharpness_range: tuple[float, float] = (0.25, 256)
+    change_must_gain: float = 0.02  # the share of the loss that a new sharpness must save
+    word_weight: float = 0.8  # of shared words in the kernel
+    name_weight: float = 0.5  # of a class's own name in a text, before any answer
+    min_score: float = 0.02  # lower scores are stored as 0
+
+
+@dataclass(frozen=True)
+class LocalModelParameters:
+    max_examples: int = 1200  # answers that one model is fitted to
+    # The most answers inside one cluster. Few leave room for the answers just outside it, but
+    # many small models are slow.
+    inside_range: tuple[int, int] = (400, 800)
+    inside_share: float = 0.045  # of all the answers, within that range
+    candidates: int = 7200  # answers outside the cluster that are searched for the nearest
+    anchors: int = 32  # points that stand for the cluster in that search
+    anchor_sample: int = 50
+
+
+@dataclass(frozen=True)
+class LearnerParameters:
+    tuning_examples: int = 400  # in each group of answers that the sharpness is tuned on
+    tuning_groups: int = 5
+    retune_growth: float = 1.6  # the answers grow by this factor between two tunings
+    smoothing: float = 0.4  # the neighbours' share of a task's scores
+    smoothing_steps: int = 3
+    refit_share: float = 0.01  # of the answers; fewer new ones hardly move a guess
+
+
+@dataclass(frozen=True)
+class CalibrationParameters:
+    forgetting: float = 1.5  # a guess made with half of today's labels counts for about a third
+    max_bin_weight: float = 25
+    prior_offset: float = 0.3
+    prior_offset_spread: float = 0.5
+    prior_slope: float = 7.0
+    prior_slope_spread: float = 0.45
+    prior_floor: float = 0.0015
+    prior_floor_spread: float = 2.0
+    # Curves are averaged as powers. At 1 a few pessimistic curves dominate and learning goes on
+    # too long; near 0 the audit starts too early.
+    caution: float = 0.3
+
+
+METRIC = MetricParameters()
+KERNEL = KernelParameters()
+LOCAL_MODELS = LocalModelParameters()
+LEARNER = LearnerParameters()
+CALIBRATION = CalibrationParameters()

@@ -1,0 +1,63 @@
+"""Things that a team's lead should know while there is still time to act."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from hlq_ls_plugin.labeling.learning.predictor import Predictor
+from hlq_ls_plugin.labeling.strategies.strategy import Job
+
+MIN_LABELS = 60  # before these, a forecast says little
+POOR_SHARE = 0.4
+SMALL_ALLOWANCE = 30
+CLEAR_SHARE = 0.25
+UNSEEN_AFTER = 100  # labels
+MAX_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: Literal["savings", "unseen", "slips", "annotator"]
+    text: str
+    annotator: int | None = None  # for the kind "annotator", whose text calls them "annotator ID"
+
+
+PAPER_IS_COSTLY = Notice(
+    "savings",
+    "The paper's strategy asks for most labels on real data; adaptive asks for far fewer.",
+)
+
+
+def poor_savings(job: Job, predictor: Predictor, forecast: Callable[..., int]) -> list[Notice]:
+    tasks, epsilon = job.machine.labels_at_end, job.promise.epsilon
+    if job.answers.labelled.sum() < MIN_LABELS or (needed := forecast()) < POOR_SHARE * tasks:
+        return []
+    if np.quantile(predictor.error(), CLEAR_SHARE) > epsilon / 2:
+        cause = (
+            "Even clear-looking tasks get surprising labels: check the guidelines and annotators, "
+            "or try a stronger model."
+        )
+    elif epsilon * tasks < SMALL_ALLOWANCE:
+        cause = "The project is small, and an audit costs much the same at any size."
+    else:
+        cause = "The classes overlap in these embeddings: try a stronger model, or merge classes."
+    looser = min(2 * epsilon, (1 + epsilon) / 2)
+    text = (
+        f"Savings look small: people will give about {needed:,} answers for {tasks:,} tasks. "
+        f"{cause} With epsilon {looser:g} it would be about {forecast(looser):,}."
+    )
+    return [Notice("savings", text)]
+
+
+def unseen_classes(job: Job) -> list[Notice]:
+    unseen = [str(job.classes[code]) for code in job.answers.unseen(len(job.classes))]
+    if not unseen or not (job.machine.covers_all or job.answers.labelled.sum() > UNSEEN_AFTER):
+        return []
+    more = f" and {len(unseen) - MAX_NAMED} more" if len(unseen) > MAX_NAMED else ""
+    text = (
+        f"Nobody has seen an example of: {', '.join(unseen[:MAX_NAMED])}{more}. "
+        "If you know of one, label it."
+    )
+    return [Notice("unseen", text)]

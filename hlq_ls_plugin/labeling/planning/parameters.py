@@ -1,0 +1,45 @@
+"""The planner's tuned numbers. They were chosen with benchmarks/labels.py."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class LessonParameters:
+    min_cover: int = 20  # clusters that the first round visits
+    cover_per_class: int = 2
+    search_clusters: int = 256  # a class with 0.5% of the tasks fills more than one of these
+    search_share: float = 0.25  # of each batch of lessons, while a class is unseen
+    jitter: float = 0.15  # added to margins, as the very lowest crowd into a few ambiguous spots
+    shortlist: int = 4  # candidates for each lesson
+
+
+@dataclass(frozen=True)
+class RoundParameters:
+    min_batch: int = 8
+    batch_growth: float = 0.08  # a batch, as a share of the labels so far
+    late_labels: int = 5000
+    late_batch_growth: float = 0.12  # by then a round is slow, and a batch hardly overshoots
+    far_labels: int = 100_000
+    far_batch_growth: float = 0.3  # while the end is so far off that no batch can overshoot it
+    min_lessons: float = 2.5  # times 1 / epsilon; less than any audit costs, and steadies the plan
+    probe_share: float = 0.08  # draws for each lesson, to test the confident guesses
+    max_probes: int = 12
+    near_errors: float = 1.6  # in allowances; below this the audit begins beside the lessons
+    near_share: float = 0.2  # draws for each lesson from then on
+    optimism: float = 0.8  # scales the errors that a round plans for: a lucky audit stops early
+    audit_step: float = 0.1  # of the planned audit, in one round
+
+
+@dataclass(frozen=True)
+class PlanParameters:
+    probing_effort: float = 20.0
+    max_step_effort: float = 50.0
+    overshoot: float = 1.1  # the most that one round stakes, as a multiple of the whole plan's
+    bands: int = 40
+    learning_power: float = 0.5  # errors that can be learnt away fall as labels ** -learning_power
+    forecast_power: float = 1.4  # steeper: the error curve lags, and lessons fix errors too
+
+
+LESSONS = LessonParameters()
+ROUNDS = RoundParameters()
+PLANS = PlanParameters()

@@ -1,0 +1,39 @@
+"""How many lessons and draws the next round has."""
+
+import math
+from dataclasses import dataclass
+
+from hlq_ls_plugin.labeling.planning.costs import CostModel
+from hlq_ls_plugin.labeling.planning.parameters import ROUNDS
+from hlq_ls_plugin.labeling.planning.plan import Plan
+
+
+@dataclass(frozen=True)
+class RoundSize:
+    lessons: int
+    draws: float  # expected
+    is_probing: bool  # the draws are spread evenly, instead of following the plan
+
+    def within(self, labels_left: float) -> "RoundSize":
+        """Small enough to leave some of a budget for later rounds."""
+        most = labels_left / 3
+        return RoundSize(int(min(self.lessons, most)), min(self.draws, most), self.is_probing)
+
+
+def batch_size(labels: int, to_go: float) -> int:
+    growth = ROUNDS.batch_growth if labels < ROUNDS.late_labels else ROUNDS.late_batch_growth
+    if to_go >= ROUNDS.far_labels:
+        growth = ROUNDS.far_batch_growth
+    return max(ROUNDS.min_batch, round(growth * labels))
+
+
+def round_size(costs: CostModel, plan: Plan, epsilon: float) -> RoundSize:
+    """Mostly lessons while learning saves more than it costs, and mostly draws after that."""
+    sizes, batch = costs.progress.sizes, batch_size(costs.labels, plan.cost)
+    if costs.labels >= ROUNDS.min_lessons / epsilon and not costs.learning_pays(batch, plan):
+        draws = max(batch / 2, ROUNDS.audit_step * plan.cost)
+        return RoundSize(int(sizes @ plan.outright), draws, is_probing=False)
+    lessons = min(batch, math.ceil(max(plan.cost, 1)))
+    if sizes @ costs.error < ROUNDS.near_errors * costs.progress.allowance:
+        return RoundSize(lessons, ROUNDS.near_share * batch, is_probing=False)
+    return RoundSize(lessons, min(ROUNDS.probe_share * batch, ROUNDS.max_probes), is_probing=True)

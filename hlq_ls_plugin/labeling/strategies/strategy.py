@@ -1,0 +1,59 @@
+"""What the labeler needs from a strategy."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from hlq_ls_plugin.arrays import Floats, Ints, State
+from hlq_ls_plugin.labeling.audit.answers import Answers
+from hlq_ls_plugin.labeling.audit.certificate import Draws, Proof
+from hlq_ls_plugin.labeling.audit.machine_labels import MachineLabels
+from hlq_ls_plugin.labeling.audit.promise import Promise
+from hlq_ls_plugin.trees import Tree
+
+
+@dataclass(frozen=True)
+class Job:
+    """The tasks to label. `classes`, `answers` and `machine` change as people work."""
+
+    tree: Tree
+    classes: list[Any]
+    answers: Answers
+    machine: MachineLabels
+    promise: Promise
+    budget: int | None
+    seed: int
+
+
+class Strategy(Protocol):
+    """The labeler calls `review` after answers have changed, before anything else."""
+
+    def review(self) -> None:
+        """Issue or withdraw machine labels, as the answers so far allow. Draws nothing."""
+
+    def ask(self, at_least: int) -> None:
+        """Choose more questions, if fewer than `at_least` are pending and that makes sense."""
+
+    def ask_again(self) -> None:
+        """Mark the tasks that need a second person's answer as asked."""
+
+    def pending(self) -> Ints:
+        """Open tasks that were asked for, most useful first."""
+
+    def spare(self, wanted: int) -> Ints:
+        """Other open tasks that are worth answering while those are awaited."""
+
+    def proof(self) -> Proof:
+        """The bound on the machine labels that stand."""
+
+    def provable_errors(self) -> int:
+        """The bound that would hold if every open task got a machine label now."""
+
+    def forecast(self, promise: Promise) -> float:
+        """An estimate of the answers still needed to keep `promise`."""
+
+    def confidence(self) -> Floats:
+        """For each task, an estimate of the probability that our guess is right."""
+
+    def draws(self) -> Draws: ...
+
+    def state(self) -> State: ...
