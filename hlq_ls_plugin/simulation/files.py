@@ -1,25 +1,21 @@
-"""Reads labelled files: an npz of vectors, or a CSV of texts."""
+"""Reads labelled files: an npz of vectors, or a table of texts."""
 
-import csv
-import io
-import unicodedata
-from collections.abc import Iterator
+import json
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from hlq_ls_plugin.arrays import Floats
 from hlq_ls_plugin.embeddings.given import reading
 from hlq_ls_plugin.errors import InputError
-
-SEPARATORS = ",;\t|"
-MAX_TITLE_ROWS = 30
-MAX_CELL_CHARACTERS = 10_000_000
+from hlq_ls_plugin.simulation import exports
+from hlq_ls_plugin.simulation.tables import cell_text, plain, read_records
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,7 @@ class LabelledFile:
     labels: NDArray[Any]
     vectors: Floats | None = None
     texts: list[str] | None = None
+    unlabelled: int = 0  # rows left out: they have no label, or their annotations are tied
 
 
 def read_labelled(
@@ -34,8 +31,14 @@ def read_labelled(
 ) -> LabelledFile:
     with reading(path):
         if path.suffix.lower() == ".npz":
-            return _read_npz(path)
-        return _read_csv(path, _plain(text_column), _plain(label_column))
+            found = _read_npz(path)
+        else:
+            found = _read_table(path, plain(text_column), plain(label_column))
+    if found.unlabelled and not len(found.labels):
+        raise InputError(f"None of the {found.unlabelled:,} rows of {path} has a label.")
+    if not len(found.labels):
+        raise InputError(f"{path} has no rows.")
+    return found
 
 
 def _read_npz(path: Path) -> LabelledFile:
@@ -50,67 +53,39 @@ def _read_npz(path: Path) -> LabelledFile:
         raise InputError(
             f"y needs one label for each row of X, not {labels.shape} for {vectors.shape}."
         )
-    return LabelledFile(labels.ravel(), vectors=vectors)
+    labels = labels.ravel()
+    known = np.array([bool(cell_text(label)) for label in labels.tolist()], bool)
+    if known.all():
+        return LabelledFile(labels, vectors=vectors)
+    return LabelledFile(labels[known], vectors=vectors[known], unlabelled=int((~known).sum()))
 
 
-def _read_csv(path: Path, text_column: str, label_column: str) -> LabelledFile:
-    content = from_bytes(path.read_bytes()).best()
-    if content is None:
-        raise InputError(f"{path} is not a text file. Give a CSV or an npz file.")
-    header, rows = _below_header(path, str(content).lstrip("\ufeff"), {text_column, label_column})
-    texts, labels = [], []
+def _read_table(path: Path, text_column: str, label_column: str) -> LabelledFile:
+    tasks = exports.by_task(read_records(path, [text_column, label_column]))
     spelling: dict[str, str] = {}
-    for line, row in rows:
-        if not "".join(row).strip() or list(map(_plain, row)) == header:
-            continue
-        if "".join(row[len(header) :]).strip():
-            raise InputError(
-                f"{path}, line {line}: more cells than the header has. Is a quote missing?"
-            )
-        cells = dict(zip(header, (cell.strip() for cell in row), strict=False))
-        if not (label := cells.get(label_column)):
-            raise InputError(
-                f"{path}, line {line}: the {label_column} is missing. Each row needs one."
-            )
-        texts.append(cells.get(text_column, ""))
-        labels.append(spelling.setdefault(_plain(label), label))
-    if not texts:
-        raise InputError(f"{path} has no rows below its header.")
-    return LabelledFile(np.array(labels), texts=texts)
+    texts, labels = [], []
+    for records in tasks:
+        answers = (_label(record.get(label_column)) for record in records)
+        if label := _majority(spelling.setdefault(plain(a), a) for a in answers if a):
+            texts.append(cell_text(records[0].get(text_column)))
+            labels.append(label)
+    return LabelledFile(np.array(labels), texts=texts, unlabelled=len(tasks) - len(labels))
 
 
-def _below_header(
-    path: Path, content: str, columns: set[str]
-) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """The header is the first row that, under some separator, names the columns."""
-    for separator in SEPARATORS:
-        rows = _rows(path, content, separator, strict=False)
-        for line, row in islice(rows, MAX_TITLE_ROWS):
-            header = list(map(_plain, row))
-            if columns <= set(header):
-                if any(header.count(column) > 1 for column in columns):
-                    raise InputError(f"{path}, line {line}: a column's name appears twice.")
-                return header, _rows(path, content, separator, strict=True, after=line)
-    raise InputError(
-        f"{path} has no header with the columns {' and '.join(sorted(columns))}. "
-        "Name yours with --text-column and --label-column."
-    )
+def _label(value: Any) -> str:
+    """Several choices are one label, in any order."""
+    if isinstance(value, str) and value.startswith(("[", "{")):  # as a CSV holds a list
+        with suppress(ValueError):
+            value = json.loads(value)
+    value = exports.answer_in(value)
+    if not isinstance(value, list):
+        return cell_text(value)
+    paths = (item if isinstance(item, list) else [item] for item in value)
+    choices = sorted({" > ".join(map(cell_text, path)) for path in paths})
+    return json.dumps(choices, ensure_ascii=False) if len(choices) != 1 else choices[0]
 
 
-def _rows(
-    path: Path, content: str, separator: str, strict: bool, after: int = 0
-) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(MAX_CELL_CHARACTERS)
-    lines = islice(io.StringIO(content, newline=None), after, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    try:
-        yield from ((after + reader.line_num, row) for row in reader)
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {after + reader.line_num}: {error}. Check its quotes."
-        ) from None
-
-
-def _plain(name: str) -> str:
-    """A name without its case, its spacing or a final full stop."""
-    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold().removesuffix(".")
+def _majority(labels: Iterable[str]) -> str | None:
+    ranked = Counter(labels).most_common(2)
+    is_tied = len(ranked) == 2 and ranked[0][1] == ranked[1][1]
+    return ranked[0][0] if ranked and not is_tied else None
