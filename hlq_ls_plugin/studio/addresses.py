@@ -6,10 +6,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from requests import PreparedRequest, Response
-from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
+from hlq_ls_plugin.certificates import TlsAdapter
 from hlq_ls_plugin.errors import Unusable
 
 
@@ -42,7 +42,7 @@ class _TlsPool(HTTPSConnectionPool):
     ConnectionCls = _CheckedTlsConnection
 
 
-class PublicOnly(HTTPAdapter):
+class PublicOnly(TlsAdapter):
     def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
         super().init_poolmanager(*args, **kwargs)
         self.poolmanager.pool_classes_by_scheme = {"http": _Pool, "https": _TlsPool}
