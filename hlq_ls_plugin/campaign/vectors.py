@@ -1,47 +1,67 @@
 """From the tasks' data to one vector for each task."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hlq_ls_plugin.campaign.options import Options, names_in
-from hlq_ls_plugin.embeddings.audio import AudioEncoder
 from hlq_ls_plugin.embeddings.cache import Cache
-from hlq_ls_plugin.embeddings.encoder import Embedded, Encoder, embed
+from hlq_ls_plugin.embeddings.encoder import Embedded
+from hlq_ls_plugin.embeddings.fields import FieldEmbedder, check_readable
+from hlq_ls_plugin.embeddings.files import Files
 from hlq_ls_plugin.embeddings.given import vectors_in_field, vectors_in_file
-from hlq_ls_plugin.embeddings.images import ImageEncoder
-from hlq_ls_plugin.embeddings.tables import embed_table
+from hlq_ls_plugin.embeddings.parts import Part, joined
 from hlq_ls_plugin.embeddings.text import text_encoder
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.forms.config import Form
-from hlq_ls_plugin.forms.content import TEXT_TAGS, Shown, field_in, html_as_text, text_in
-from hlq_ls_plugin.labeling.geometry import normalised
+from hlq_ls_plugin.forms.content import TEXT_TAGS, field_in, text_in
 from hlq_ls_plugin.studio.media import Media
 
 Data = Callable[[Sequence[int]], Iterator[dict[str, Any]]]  # each task's data, by id
 
+MIN_DIFFERENT_TASKS = 3  # two may differ only in what a model ignores, such as case
+MIN_TASKS_THAT_LOOK_ALIKE = 20  # fewer may be a run of duplicates
+
+log = logging.getLogger(__name__)
+
 
 class Vectoriser:
     def __init__(self, form: Form, options: Options, media: Media, cache_dir: Path) -> None:
+        """Raises `InputError` if the form shows content that cannot be embedded."""
         self._options, self._media, self._cache_dir = options, media, cache_dir
         self._columns = names_in(options.table_fields)
-        shown = [field for field in form.shown if field.field not in self._columns]
-        self._texts = [field for field in shown if field.tag in TEXT_TAGS and not field.by_url]
-        self._tables = [field for field in shown if field.tag == "Table"]
-        self._files = [field for field in shown if field not in self._texts + self._tables]
+        self._shown = [field for field in form.shown if field.field not in self._columns]
+        self._texts = [f for f in self._shown if f.tag in TEXT_TAGS and not f.by_url]
         if not (options.embeddings_field or options.embeddings_file):
-            self._encoders = [self._encoder_for(field) for field in self._files]
-            if not (shown or self._columns):
+            for field in self._shown:
+                check_readable(field)
+            if not (self._shown or self._columns):
                 raise InputError("The label config shows no field of the tasks' data.")
 
     def texts(self, ids: Sequence[int], data: Data) -> list[str] | None:
         return [text_in(task, self._texts) for task in data(ids)] if self._texts else None
 
     def embed(self, ids: Sequence[int], data: Data) -> Embedded:
+        """Raises `InputError` if different tasks all get the same vector."""
+        if (given := self._given(ids, data)) is not None:
+            source = self._options.embeddings_field or self._options.embeddings_file
+            fields = [*(shown.field for shown in self._shown), *self._columns]
+            if _is_constant(given) and _differ(ids, data, fields, given):
+                raise InputError(f"Different tasks all have the same vector in {source!r}.")
+            return given
+        options = self._options
+        text = text_encoder(options.text_model, options.embeddings_url)
+        files = Files(
+            self._media, Cache(self._cache_dir), text, options.image_model, options.audio_model
+        )
+        parts = FieldEmbedder(ids, lambda: data(ids), files).parts(self._shown, self._columns)
+        only_text = self._texts == self._shown and not self._columns
+        embedded = joined(parts, "its text is empty" if only_text else "its fields are empty")
+        _check_variety(ids, data, parts, embedded)
+        return embedded
+
+    def _given(self, ids: Sequence[int], data: Data) -> Embedded | None:
         options = self._options
         if field := options.embeddings_field:
             return vectors_in_field((field_in(task, field) for task in data(ids)), field)
@@ -49,57 +69,42 @@ class Vectoriser:
             field = options.embeddings_id
             keys = [field_in(task, field) for task in data(ids)] if field else ids
             return vectors_in_file(Path(options.embeddings_file), keys)
-        parts = [
-            self._embed_files(ids, data, field, encoder)
-            for field, encoder in zip(self._files, self._encoders, strict=True)
-        ]
-        if texts := self.texts(ids, data):
-            encoder = text_encoder(options.text_model, options.embeddings_url)
-            parts.append(embed(texts, encoder, Cache(self._cache_dir)))
-        if self._tables or self._columns:
-            parts.append(embed_table([self._table_row(task) for task in data(ids)]))
-        return _joined(parts)
+        return None
 
-    def _encoder_for(self, field: Shown) -> Encoder:
-        if field.tag in TEXT_TAGS:
-            return text_encoder(self._options.text_model, self._options.embeddings_url)
-        if field.tag == "Image":
-            return ImageEncoder(self._options.image_model)
-        if field.tag.startswith("Audio"):
-            return AudioEncoder(self._options.audio_model)
+
+def _check_variety(ids: Sequence[int], data: Data, parts: list[Part], embedded: Embedded) -> None:
+    """Stop if nothing tells the tasks apart, and warn if one of several fields does not."""
+    fields = list(dict.fromkeys(field for part in parts for field in part.fields))
+    if _is_constant(embedded) and _differ(ids, data, fields, embedded):
         raise InputError(
-            f"hlq cannot embed {field.tag} data itself. "
-            "Give your own vectors with --embeddings-field or --embeddings-file."
+            f"Different tasks all get the same vector from {_named(fields)}, so there is nothing "
+            "to learn from. Check that they look different in Label Studio and that the model "
+            "suits their language or kind, or give your own vectors with --embeddings-field."
         )
-
-    def _embed_files(
-        self, ids: Sequence[int], data: Data, field: Shown, encoder: Encoder
-    ) -> Embedded:
-        values = [str(field_in(task, field.field) or "").strip() for task in data(ids)]
-
-        def download(index: int) -> bytes:
-            content = self._media.download(ids[index], values[index])
-            if field.tag == "HyperText":
-                return html_as_text(content.decode(errors="replace")).encode()
-            return content
-
-        addresses = [self._media.address(value) for value in values]
-        return embed(addresses, encoder, Cache(self._cache_dir), download)
-
-    def _table_row(self, data: dict[str, Any]) -> dict[str, Any]:
-        row = {name: field_in(data, name) for name in self._columns}
-        for table in self._tables:
-            cells = field_in(data, table.field)
-            with suppress(TypeError, ValueError):
-                cells = json.loads(cells)  # a CSV import leaves objects as text
-            pairs = cells.items() if isinstance(cells, dict) else enumerate(np.atleast_1d(cells))
-            row |= {f"{table.field}.{name}": value for name, value in pairs}
-        return row
+    for field in fields:
+        own = [part for part in parts if field in part.fields and part.present.any()]
+        if own and all(part.is_constant for part in own):
+            seen = [task for task, has in zip(ids, own[0].present, strict=True) if has]
+            if _has_distinct((field_in(t, field) for t in data(seen)), MIN_DIFFERENT_TASKS):
+                log.warning("Different tasks all get the same vector from %s.", _named([field]))
 
 
-def _joined(parts: list[Embedded]) -> Embedded:
-    """Several kinds of content side by side, each with the same spread."""
-    if len(parts) == 1:
-        return parts[0]
-    problems = {row: problem for part in parts for row, problem in part.problems.items()}
-    return Embedded(np.hstack([normalised(part.vectors) for part in parts]), problems)
+def _is_constant(embedded: Embedded) -> bool:
+    return Part.from_embedded([], embedded, set()).is_constant
+
+
+def _differ(ids: Sequence[int], data: Data, fields: Sequence[str], embedded: Embedded) -> bool:
+    """Whether the tasks that have a vector are more than copies of each other."""
+    usable = [task for row, task in enumerate(ids) if row not in embedded.problems]
+    shown = ([field_in(task, field) for field in fields] for task in data(usable))
+    return _has_distinct(shown, MIN_DIFFERENT_TASKS) or _has_distinct(
+        data(usable), MIN_TASKS_THAT_LOOK_ALIKE
+    )
+
+
+def _has_distinct(values: Iterable[Any], count: int) -> bool:
+    return len({hash(repr(value)) for value in values}) >= count
+
+
+def _named(fields: Sequence[str]) -> str:
+    return f"the field{'s' * (len(fields) > 1)} {', '.join(map(repr, fields))}"

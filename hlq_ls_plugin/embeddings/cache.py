@@ -1,12 +1,9 @@
-"""Vectors that were computed before, by model and content."""
+"""What was computed from content before: its vector, or the text read from a file."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import numpy as np
-
-from hlq_ls_plugin.arrays import Floats
 from hlq_ls_plugin.database import Database
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL)"
@@ -18,20 +15,20 @@ class Cache:
             folder / "embeddings.sqlite3", SCHEMA, 1, "Delete it: it is only a cache."
         )
 
-    def get(self, model: str, contents: Sequence[str]) -> dict[str, Floats]:
+    def get(self, method: str, contents: Iterable[str]) -> dict[str, bytes]:
         query = "SELECT vector FROM vectors WHERE key = ?"
         with self._database.transaction() as sql:
             return {
-                content: np.frombuffer(vector, "<f4")
+                content: result
                 for content in set(contents)
-                for (vector,) in sql.execute(query, [_key(model, content)])
+                for (result,) in sql.execute(query, [_key(method, content)])
             }
 
-    def put(self, model: str, vectors: Mapping[str, Floats]) -> None:
-        rows = [(_key(model, key), row.astype("<f4").tobytes()) for key, row in vectors.items()]
+    def put(self, method: str, results: Mapping[str, bytes]) -> None:
+        rows = [(_key(method, content), result) for content, result in results.items()]
         with self._database.transaction() as sql:
             sql.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
 
 
-def _key(model: str, content: str) -> bytes:
-    return hashlib.sha256(f"{model}\0{content}".encode(errors="replace")).digest()
+def _key(method: str, content: str) -> bytes:
+    return hashlib.sha256(f"{method}\0{content}".encode(errors="replace")).digest()

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from hlq_ls_plugin.arrays import Floats
-from hlq_ls_plugin.embeddings.encoder import Embedded
-from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.embeddings.encoder import NOT_A_USABLE_NUMBER, Embedded, Row
+from hlq_ls_plugin.errors import InputError, Unusable
 
 
 def vectors_in_field(values: Iterable[Any], field: str) -> Embedded:
@@ -39,16 +38,19 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot read {path}: {error}") from None
 
 
-def _as_vector(value: Any, where: str) -> Floats | str:
+def _as_vector(value: Any, where: str) -> Row:
     if value is None:
-        return f"{where} is missing"
+        return Unusable(f"{where} is missing")
     if isinstance(value, str):  # a CSV import leaves lists as text
         value = value.strip().strip("[]()").replace(",", " ").split()
     try:
-        vector = np.asarray(value, np.float32).ravel()
+        with np.errstate(over="ignore"):  # `Embedded` reports the infinity
+            vector = np.asarray(value, np.float32).ravel()
+    except OverflowError:
+        return Unusable(f"its vector holds {NOT_A_USABLE_NUMBER}")
     except (TypeError, ValueError):
-        return f"{where} is not a list of numbers"
-    return vector if len(vector) else f"{where} is empty"
+        return Unusable(f"{where} is not a list of numbers")
+    return vector if len(vector) else Unusable(f"{where} is empty")
 
 
 def _id_text(key: Any) -> str:
