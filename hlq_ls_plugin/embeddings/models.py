@@ -39,7 +39,7 @@ class Model:
     def revision(self) -> str:
         """A hub model's commit, or a digest of the names, sizes and times of a folder's files."""
         if not self._is_local:
-            return self._download(allow_patterns=["config.json", "modules.json"]).name
+            return self._download(allow_patterns=[]).name
         folder = Path(self.name)
         files = {
             str(path.relative_to(folder)): (path.stat().st_size, path.stat().st_mtime_ns)
@@ -104,5 +104,6 @@ class Model:
         from huggingface_hub import snapshot_download, utils
 
         utils.disable_progress_bars()  # they would show at every start, and tear through ours
+        utils.logging.set_verbosity_error()  # it warns of each optional file that a model lacks
         with self.loading():
             return Path(snapshot_download(self.name, **selection))

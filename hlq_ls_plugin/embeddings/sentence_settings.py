@@ -9,14 +9,13 @@ from typing import Any
 from hlq_ls_plugin.embeddings.models import Model
 
 FILES = (
-    "config.json",
     "modules.json",
     "*Pooling/config.json",
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
     "tokenizer.json",
-    "tokenizer_config.json",
 )
+LIMIT_FILES = ("tokenizer_config.json", "config.json")
 USUAL_TOKEN_LIMIT = 256  # most sentence models are trained on no more, whatever they can hold
 POOLING_FLAGS = {
     "pooling_mode_mean_tokens": "mean",
@@ -37,6 +36,8 @@ class SentenceSettings:
 
 def sentence_settings(model: Model) -> SentenceSettings:
     folder = model.folder(FILES)
+    if (folder / "modules.json").exists():  # newer sentence-transformers keep the limit there
+        model.folder(LIMIT_FILES)
     transformer = _json(folder / "sentence_bert_config.json")
     token_limit = transformer.get("max_seq_length") or min(
         USUAL_TOKEN_LIMIT,

@@ -80,7 +80,8 @@ class _TorchModel:
         self._model = SentenceTransformer(model.name, **model.pinned)  # on a GPU if there is one
         self._prompt = settings.prompt
         tokenizer = getattr(self._model.tokenizer, "backend_tokenizer", self._model.tokenizer)
-        self._cutter = TokenCutter(tokenizer, settings.token_limit, settings.prompt)
+        limit = min(settings.token_limit, self._model.max_seq_length or settings.token_limit)
+        self._cutter = TokenCutter(tokenizer, limit, settings.prompt)
 
     def cut(self, text: str) -> list[str]:
         return self._cutter(text)

@@ -118,7 +118,10 @@ def hub(tmp_path, monkeypatch):
         for name in huggingface_hub.utils.filter_repo_objects(names, **patterns):
             if not (link := snapshot / name).exists():
                 link.parent.mkdir(exist_ok=True)
-                link.symlink_to(state.folder / name)
+                blob = tmp_path / "blobs" / str(hash((snapshot, name)))
+                blob.parent.mkdir(exist_ok=True)
+                blob.write_bytes((state.folder / name).read_bytes())
+                link.symlink_to(blob)
         return str(snapshot)
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot_download)
