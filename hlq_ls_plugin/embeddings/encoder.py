@@ -17,7 +17,6 @@ from hlq_ls_plugin.progress import progress
 DOWNLOADS = 8
 DOCUMENTS_PER_BATCH = 64
 MAX_MAGNITUDE = 1e18  # beyond this, a number's square overflows in single precision
-NOT_A_USABLE_NUMBER = f"NaN, an infinity or a number beyond {MAX_MAGNITUDE:g}"
 
 Download = Callable[[int], bytes]  # the file at the address with this index
 Row = Floats | Unusable
@@ -53,10 +52,14 @@ class Embedded:
             if len(row) != usual:
                 problems[i] = f"its vector has {len(row)} numbers, and most have {usual}"
             elif not np.abs(row).max() <= MAX_MAGNITUDE:
-                problems[i] = f"its vector holds {NOT_A_USABLE_NUMBER}"
+                problems[i] = f"its vector holds {not_a_number_up_to(MAX_MAGNITUDE)}"
             else:
                 vectors[i] = row
         return cls(vectors, problems)
+
+
+def not_a_number_up_to(limit: float) -> str:
+    return f"NaN, an infinity or a number beyond {limit:g}"
 
 
 def embed(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hlq_ls_plugin.embeddings.encoder import NOT_A_USABLE_NUMBER, Embedded, Row
+from hlq_ls_plugin.embeddings.encoder import MAX_MAGNITUDE, Embedded, Row, not_a_number_up_to
 from hlq_ls_plugin.errors import InputError, Unusable
 
 
@@ -47,7 +47,7 @@ def _as_vector(value: Any, where: str) -> Row:
         with np.errstate(over="ignore"):  # `Embedded` reports the infinity
             vector = np.asarray(value, np.float32).ravel()
     except OverflowError:
-        return Unusable(f"its vector holds {NOT_A_USABLE_NUMBER}")
+        return Unusable(f"its vector holds {not_a_number_up_to(MAX_MAGNITUDE)}")
     except (TypeError, ValueError):
         return Unusable(f"{where} is not a list of numbers")
     return vector if len(vector) else Unusable(f"{where} is empty")

@@ -96,7 +96,7 @@ class Model:
             if failure := certificate_failure(error):
                 cause = (
                     f"the hub's certificate was rejected ({failure}). "
-                    f"The file in {VARIABLE} must hold the public authorities too."
+                    f"Set {VARIABLE} to a PEM file that includes its authority."
                 )
             raise HlqError(f"Could not load the model {self.name}: {cause}") from None
 

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from hlq_ls_plugin.arrays import Floats
-from hlq_ls_plugin.embeddings.encoder import MAX_MAGNITUDE, NOT_A_USABLE_NUMBER, Embedded
+from hlq_ls_plugin.arrays import Floats, Mask
+from hlq_ls_plugin.embeddings.encoder import Embedded, not_a_number_up_to
 
 MAX_CATEGORIES = 50
 NUMERIC_SHARE = 0.9  # the rest of such a column is typing errors and the like
 MAX_DEVIATIONS = 6
+MAX_MAGNITUDE = 1e100  # far above 64-bit ids, and its square still fits in double precision
 MAX_LIST_ITEMS = 1_000
 MIN_PROSE_WORDS = 4
 NO_VALUE = {"", "n/a", "na", "nan", "null", "none", "-"}  # as spreadsheets and pandas write it
@@ -56,7 +57,7 @@ def embed_table(rows: Sequence[Mapping[str, Any]]) -> Embedded:
         numbers = np.array([cell if isinstance(cell, float) else np.nan for cell in cells])
         usable = np.abs(numbers) <= MAX_MAGNITUDE
         for i in np.flatnonzero(numeric & ~usable).tolist():
-            problems[i] = f"its field {name!r} holds {NOT_A_USABLE_NUMBER}"
+            problems[i] = f"its field {name!r} holds {not_a_number_up_to(MAX_MAGNITUDE)}"
         columns.append(_standardised(numbers, usable))
     vectors = np.column_stack(columns or [np.zeros(len(rows))]).astype(np.float32)
     vectors[list(problems)] = 0
@@ -88,7 +89,7 @@ def _cell(value: Any) -> float | str:
         return text
 
 
-def _standardised(numbers: Floats, usable: Any) -> Floats:
+def _standardised(numbers: Floats, usable: Mask) -> Floats:
     scores = np.zeros(len(numbers))
     if usable.any():
         scores[usable] = (numbers[usable] - numbers[usable].mean()) / (numbers[usable].std() or 1)

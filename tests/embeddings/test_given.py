@@ -7,7 +7,7 @@ from hlq_ls_plugin.embeddings.given import vectors_in_field, vectors_in_file
 from hlq_ls_plugin.embeddings.tables import embed_table, flattened, prose_columns
 from hlq_ls_plugin.errors import InputError
 
-WILD_NUMBERS = [10**400, -(10**400), 1e308, 1e39, 1e30, np.nan, np.inf, "1e999", "-Infinity"]
+WILD_NUMBERS = [10**400, -(10**400), 1e308, np.nan, np.inf, "1e999", "-Infinity"]
 
 
 def test_vectors_in_a_field_may_be_lists_or_their_text():
@@ -27,6 +27,13 @@ def test_a_wild_number_sets_its_task_aside_and_harms_no_other(wild):
     assert list(vectors.problems) == list(table.problems) == [1]
     assert "vector holds NaN, an infinity or a number beyond" in vectors.problems[1]
     assert "'size' holds NaN, an infinity or a number beyond" in table.problems[1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_holds_larger_numbers_than_a_vector():
+    assert list(vectors_in_field([[1], [1e30], [1e39]], "v").problems) == [1, 2]
+    table = embed_table([{"id": 2**63}, {"id": 2**64}])
+    assert (table.vectors.tolist(), table.problems) == ([[-1], [1]], {})
 
 
 def test_vectors_in_a_file_are_matched_by_id(tmp_path):
