@@ -20,11 +20,11 @@ def mean_labels(runs: pandas.DataFrame, baselines: dict) -> pandas.DataFrame:
 
 def print_tables(runs: pandas.DataFrame, baselines: dict) -> None:
     labels = mean_labels(runs, baselines)
-    _markdown(labels.map(lambda mean: "" if np.isnan(mean) else f"{mean:,.0f}"))
+    markdown(labels.map(lambda mean: "" if np.isnan(mean) else f"{mean:,.0f}"))
     ratios = np.log(labels.div(labels.iloc[:, 0], axis=0))
     print(f"Labels relative to {labels.columns[0]}, in geometric mean:\n")
-    _markdown(np.exp(ratios.groupby(["version", "epsilon"]).mean()).round(2))
-    _markdown(np.exp(ratios.groupby("version").mean()).round(2))
+    markdown(np.exp(ratios.groupby(["version", "epsilon"]).mean()).round(2))
+    markdown(np.exp(ratios.groupby("version").mean()).round(2))
 
     runs = runs.assign(over=runs["error"] > runs["epsilon"])
     detail = runs.groupby(["method", *CASE], sort=False).agg(
@@ -37,9 +37,9 @@ def print_tables(runs: pandas.DataFrame, baselines: dict) -> None:
         rounds=("rounds", "mean"),
         seconds=("seconds", "mean"),
     )
-    _markdown(detail.round({"labels": 0, "p90": 0, "rounds": 0, "seconds": 1}).round(3))
+    markdown(detail.round({"labels": 0, "p90": 0, "rounds": 0, "seconds": 1}).round(3))
     measures = [name for name in ("over", "forecast_ok", "classes_shown") if name in runs]
-    _markdown(
+    markdown(
         runs.astype(dict.fromkeys(measures, float))
         .groupby(["method", "version"])[measures]
         .mean()
@@ -65,7 +65,7 @@ def plot(runs: pandas.DataFrame, baselines: dict, path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
-def _markdown(table: pandas.DataFrame) -> None:
+def markdown(table: pandas.DataFrame) -> None:
     flat = table.reset_index()
     rows = [flat.columns, ["---"] * flat.shape[1], *flat.itertuples(index=False)]
     print(*("| " + " | ".join(map(str, row)) + " |" for row in rows), "", sep="\n")

@@ -8,11 +8,9 @@ from scipy.special import betaincinv
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.audit.certificate import Draws
+from hlq_ls_plugin.labeling.learning.predictor import Predictor
 from hlq_ls_plugin.labeling.strategies.strategy import Job
-from hlq_ls_plugin.trees.neighbours import closeness
-
-NEIGHBOURS = 7
-MAX_COMPARED = 5_000
+from hlq_ls_plugin.labeling.team import Suspect, Team, suspects, team
 
 
 @dataclass(frozen=True)
@@ -26,20 +24,12 @@ class Precision:
 
 
 @dataclass(frozen=True)
-class Suspect:
-    """A human label that is probably a slip."""
-
-    row: int
-    label: Any
-    suggested: Any
-
-
-@dataclass(frozen=True)
 class Estimates:
     checked_rows: Ints  # the audit's answered draws; a row drawn twice appears twice
     wrong_rows: Ints  # those whose guess was wrong
     precision: dict[Any, Precision | None]  # for each class; None if no draw guessed it
     suspects: list[Suspect]
+    team: Team
 
     @property
     def checked(self) -> int:
@@ -50,7 +40,7 @@ class Estimates:
         return len(self.wrong_rows)
 
 
-def estimates(job: Job, draws: Draws) -> Estimates:
+def estimates(job: Job, predictor: Predictor, draws: Draws) -> Estimates:
     answers = job.answers.evidence()[: job.promise.people, draws.row]
     checked, right = (answers >= 0).any(axis=0), (answers == draws.guess).any(axis=0)
     weight = draws.stake / draws.rate
@@ -58,7 +48,13 @@ def estimates(job: Job, draws: Draws) -> Estimates:
     for code, name in enumerate(job.classes):
         among = checked & (draws.guess == code)
         precision[name] = _precision(right[among], weight[among]) if among.any() else None
-    return Estimates(draws.row[checked], draws.row[checked & ~right], precision, _suspects(job))
+    return Estimates(
+        checked_rows=draws.row[checked],
+        wrong_rows=draws.row[checked & ~right],
+        precision=precision,
+        suspects=suspects(predictor.slips(), predictor.human_labels(), job.classes),
+        team=team(predictor.slips(), job.classes),
+    )
 
 
 def _precision(right: Mask, weight: Floats) -> Precision:
@@ -68,16 +64,3 @@ def _precision(right: Mask, weight: Floats) -> Precision:
     low = betaincinv(hits, misses + 1, 0.025) if right.any() else 0
     high = betaincinv(hits + 1, misses, 0.975) if not right.all() else 1
     return Precision(share, float(low), float(high), len(right))
-
-
-def _suspects(job: Job) -> list[Suspect]:
-    """Rows whose nearest human labels all agree on another class."""
-    rows = np.flatnonzero(job.answers.labelled)[:MAX_COMPARED]
-    if len(rows) <= NEIGHBOURS:
-        return []
-    close = closeness(job.tree.points[rows], job.tree.points[rows])
-    np.fill_diagonal(close, -np.inf)
-    labels = job.answers.first.current[rows]
-    around = labels[np.argpartition(close, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:]]
-    odd = np.flatnonzero((around == around[:, :1]).all(axis=1) & (around[:, 0] != labels))
-    return [Suspect(int(rows[i]), job.classes[labels[i]], job.classes[around[i, 0]]) for i in odd]

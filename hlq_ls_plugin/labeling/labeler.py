@@ -231,10 +231,8 @@ class Labeler:
 
     def pending_again(self) -> Ints:
         """The rows that `ask_again` gave and that still lack a second answer."""
-        second = self._answers.second
         is_wanted = self.promise.second_opinions and not self.is_proved
-        is_answerable = self._answers.labelled & ~self._answers.excluded
-        return np.flatnonzero(second.asked & (second.current == OPEN) & is_answerable & is_wanted)
+        return np.flatnonzero(self._answers.awaits_second & is_wanted)
 
     def result(self) -> Result:
         """The labels so far. Before the end, it holds no guess that is not certified."""
@@ -246,7 +244,8 @@ class Labeler:
         confidence = np.full(len(answers), np.nan)
         if by_machine.any():
             confidence[by_machine] = strategy.confidence()[by_machine]
-        labels = labels_of(np.where(by_machine, machine.label, answers.first.current), self.classes)
+        codes = np.where(by_machine, machine.label, self._predictor.human_labels())
+        labels = labels_of(codes, self.classes)
         unresolved = answers.first.current == UNRESOLVED
         return Result(labels, answers.labelled, by_machine, unresolved, confidence, proved)
 
@@ -279,16 +278,17 @@ class Labeler:
 
     def estimates(self) -> Estimates:
         """What the answers suggest about the labels. None of it is promised."""
-        return estimates(self._job, self.draws())
+        return estimates(self._job, self._predictor, self.draws())
 
     def notices(self) -> list[Notice]:
         """What the team's lead should know now."""
-        found = []
+        job, predictor, found = self._job, self._predictor, []
         if not self.is_proved and self._name != "adaptive":
             found += [notices.PAPER_IS_COSTLY]
         elif not self.is_proved:
-            found += notices.poor_savings(self._job, self._predictor, self.forecast)
-        return found + notices.unseen_classes(self._job)
+            found += notices.slipping_team(job, predictor, self.forecast)
+            found = found or notices.poor_savings(job, predictor, self.forecast)
+        return found + notices.unreliable_annotators(predictor) + notices.unseen_classes(job)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Plain arrays, fit for `numpy.savez`, from which a new labeler can carry on."""
@@ -316,7 +316,9 @@ class Labeler:
             self._budget,
             self._seed,
         )
-        self._predictor = Predictor(self._answers, self._new_learner, state)
+        self._predictor = Predictor(
+            self._answers, self.classes, self.promise.second_opinions, self._new_learner, state
+        )
         self._strategy = STRATEGIES[self._name](self._job, self._predictor, state)
         self._needs_review = True
 
@@ -327,6 +329,7 @@ class Labeler:
         """The strategy, once it has taken in the answers. Changes in a row are judged together."""
         if self._needs_review:
             self._strategy.review()
+            self._predictor.settle_differences()
             self._needs_review = False
         return self._strategy
 

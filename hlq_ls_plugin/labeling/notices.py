@@ -15,6 +15,7 @@ SMALL_ALLOWANCE = 30
 CLEAR_SHARE = 0.25
 UNSEEN_AFTER = 100  # labels
 MAX_NAMED = 8
+SWITCH_MUST_SAVE = 0.2  # of the answers
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,38 @@ def poor_savings(job: Job, predictor: Predictor, forecast: Callable[..., int]) -
         f"{cause} With epsilon {looser:g} it would be about {forecast(looser):,}."
     )
     return [Notice("savings", text)]
+
+
+def slipping_team(job: Job, predictor: Predictor, forecast: Callable[..., int]) -> list[Notice]:
+    if job.promise.second_opinions or job.answers.labelled.sum() < MIN_LABELS:
+        return []
+    slips = predictor.slips()
+    if not slips.team_slips:
+        return []
+    as_it_is, after_switch = forecast(), forecast(second_opinions=True)
+    if after_switch > (1 - SWITCH_MUST_SAVE) * as_it_is:
+        return []
+    text = (
+        f"About {slips.overall_rate:.0%} of the answers look like slips. The present promise "
+        f"takes each as the truth, and will cost about {as_it_is:,} answers. With second opinions, "
+        "a label is wrong only if two people disagree with it. If these are slips, that will cost "
+        f"about {after_switch:,}, counting the {job.answers.count:,} already given."
+    )
+    return [Notice("slips", text)]
+
+
+def unreliable_annotators(predictor: Predictor) -> list[Notice]:
+    if not predictor.knows_annotators():
+        return []
+    return [
+        Notice(
+            "annotator",
+            f"About {rate:.0%} of the answers of annotator {person} look wrong, far more than "
+            "for others. The learner no longer relies on them. Check their work.",
+            person,
+        )
+        for person, rate in predictor.slips().unreliable.items()
+    ]
 
 
 def unseen_classes(job: Job) -> list[Notice]:

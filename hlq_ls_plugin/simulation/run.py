@@ -1,43 +1,117 @@
-"""One whole run against known labels."""
+"""One whole run against known labels, with a simulated team."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import precision_recall_fscore_support
 
+from hlq_ls_plugin.arrays import Floats, Ints
+from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling import Labeler
 
 
 @dataclass(frozen=True)
 class Score:
+    """Errors and recalls are measured against the known labels, whatever the team answered."""
+
     tasks: int
-    human_labels: int
-    error: float
+    human_labels: int  # tasks that a person labelled
+    answers: int  # every answer paid for, second opinions included
+    error: float  # the share of final labels that are really wrong
     machine_error: float  # among the machine labels alone
+    promised_error: float  # the share that differ from the team's answers, which epsilon bounds
     macro_f1: float
     worst_recall: float
     rounds: int
     seconds: float
 
 
+@dataclass(frozen=True)
+class SimulatedTeam:
+    """Each task's first and second answer, fixed before the run, and who would give them."""
+
+    first: NDArray[Any]
+    second: NDArray[Any]
+    first_by: Ints | None = None
+    second_by: Ints | None = None
+
+
+def slipped(truth: NDArray[Any], rate: float | Floats, rng: np.random.Generator) -> NDArray[Any]:
+    """One pass over the tasks, in which each gets a random other class with the chance `rate`."""
+    classes, codes = np.unique(truth, return_inverse=True)
+    other = (codes + rng.integers(1, max(len(classes), 2), len(codes))) % len(classes)
+    return classes[np.where(rng.random(len(codes)) < rate, other, codes)]
+
+
+def slipping_team(truth: NDArray[Any], slips: float, seed: int) -> SimulatedTeam:
+    if not (isinstance(slips, Real) and 0 <= slips < 1):
+        raise InputError(f"slips must be at least 0 and below 1 (5% is 0.05), not {slips!r}.")
+    rng = np.random.default_rng([abs(seed), len(truth)])
+    return SimulatedTeam(slipped(truth, slips, rng), slipped(truth, slips, rng))
+
+
+def answer_round(labeler: Labeler, team: SimulatedTeam) -> int:
+    """Answer what the labeler asks now, and then its second opinions. Returns how many."""
+    rows = labeler.ask()
+    labeler.tell(rows, team.first[rows].tolist(), by=_at(team.first_by, rows))
+    again = labeler.ask_again()
+    labeler.tell_again(again, team.second[again].tolist(), by=_at(team.second_by, again))
+    return len(rows) + len(again)
+
+
+def simulate(
+    vectors: Any, truth: NDArray[Any], slips: float = 0.0, **settings: Any
+) -> tuple[Score, Labeler]:
+    """Run a team that slips on the share `slips` of tasks. `settings` go to the Labeler."""
+    return play(vectors, truth, slipping_team(truth, slips, settings.get("seed", 0)), **settings)
+
+
+def play(
+    vectors: Any, truth: NDArray[Any], team: SimulatedTeam, **settings: Any
+) -> tuple[Score, Labeler]:
+    """The labeler sees only the answers that it asks for."""
+    started, rounds, answers = time.perf_counter(), 0, 0
+    labeler = Labeler(vectors, np.unique(truth).tolist(), **settings)
+    while not labeler.done:
+        answers += answer_round(labeler, team)
+        rounds += 1
+    result = labeler.result()
+    seconds = time.perf_counter() - started
+    differs = result.labels != team.first
+    if labeler.promise.second_opinions:
+        differs &= result.labels != team.second
+    machine_errors = np.count_nonzero((result.labels != truth) & result.by_machine)
+    found = replace(
+        score(truth, result.labels, int(result.by_human.sum()), rounds, seconds),
+        answers=answers,
+        machine_error=machine_errors / max(int(result.by_machine.sum()), 1),
+        promised_error=float(differs.mean()),
+    )
+    return found, labeler
+
+
 def score(
     truth: NDArray[Any], labels: NDArray[Any], human_labels: int, rounds: int, seconds: float
 ) -> Score:
+    """The score of a run whose team never slips."""
     # As class indices, since scikit-learn takes labels such as 0.5 for a regression's.
     _, codes = np.unique(np.concatenate([truth, labels]), return_inverse=True)
     true, given = np.split(codes, 2)
-    wrong = int((true != given).sum())
     _, recall, f1, _ = precision_recall_fscore_support(
         true, given, labels=np.unique(true), zero_division=0
     )
+    wrong = true != given
     return Score(
-        tasks=len(truth),
+        tasks=len(true),
         human_labels=human_labels,
-        error=wrong / len(truth),
-        machine_error=wrong / max(len(truth) - human_labels, 1),
+        answers=human_labels,
+        error=float(wrong.mean()),
+        machine_error=float(wrong.sum() / max(len(true) - human_labels, 1)),
+        promised_error=float(wrong.mean()),
         macro_f1=float(f1.mean()),
         worst_recall=float(recall.min()),
         rounds=rounds,
@@ -45,14 +119,5 @@ def score(
     )
 
 
-def simulate(vectors: Any, truth: NDArray[Any], **settings: Any) -> tuple[Score, Labeler]:
-    """The labeler sees only the labels that it asks for."""
-    started, rounds = time.perf_counter(), 0
-    labeler = Labeler(vectors, np.unique(truth).tolist(), **settings)
-    while not labeler.done:
-        rows = labeler.ask()
-        labeler.tell(rows, truth[rows].tolist())
-        rounds += 1
-    result = labeler.result()
-    seconds = time.perf_counter() - started
-    return score(truth, result.labels, int(result.by_human.sum()), rounds, seconds), labeler
+def _at(annotators: Ints | None, rows: Ints) -> Ints | None:
+    return None if annotators is None else annotators[rows]

@@ -6,8 +6,8 @@ import pytest
 from sklearn.datasets import load_digits
 
 from hlq_ls_plugin import Labeler
-from hlq_ls_plugin.labeling.estimates import Suspect
 from hlq_ls_plugin.labeling.learning.parameters import LOCAL_MODELS
+from hlq_ls_plugin.labeling.team import Suspect
 from tests.support.data import blobs, errors, finish, recomputed_bound, run
 
 
@@ -73,7 +73,7 @@ def test_small_savings_are_announced_early(noise, warned):
     labeler = Labeler(X, [0, 1])
     while not labeler.done and labeler.result().by_human.sum() < 300:
         labeler.tell(rows := labeler.ask(), y[rows])
-    assert any("annotators" in notice.text for notice in labeler.notices()) == warned
+    assert any(notice.kind in ("savings", "slips") for notice in labeler.notices()) == warned
 
 
 def test_a_slip_is_pointed_out():

@@ -113,10 +113,9 @@ def test_labels_accepted_under_a_withdrawn_certificate_lie_outside_the_next(fini
     assert "leaves out 500 labels accepted" in str(certificate)
 
 
-@pytest.mark.slow
 def test_accepted_machine_labels_earn_their_allowance_once():
-    y = Y ^ (np.random.default_rng(0).random(len(Y)) < 0.15)
-    first = Labeler(X[:1500], [0, 1], epsilon=0.1)
+    y = Y ^ (np.random.default_rng(0).random(len(Y)) < 0.06)
+    first = Labeler(X[:2950], [0, 1], epsilon=0.1)
     result = finish(first, y)
     first.tell(machine_rows(first), result.labels[result.by_machine])
     result = finish(Labeler(X, [0, 1], epsilon=0.1, state=stored(first)), y)

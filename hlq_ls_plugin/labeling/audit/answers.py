@@ -33,9 +33,10 @@ class Opinions:
         self.trusted = stored(state, f"{name}_trusted", n, np.int32(OPEN))
         self.by = stored(state, f"{name}_by", n, np.int64(NOBODY))
         self.asked = stored(state, f"{name}_asked", n, np.False_)
+        self.corrected = stored(state, f"{name}_corrected", n, np.False_)
 
     def state(self) -> State:
-        keys = ("current", "trusted", "by", "asked")
+        keys = ("current", "trusted", "by", "asked", "corrected")
         return {f"{self._name}_{key}": getattr(self, key) for key in keys}
 
     def record(self, rows: Ints, codes: Ints, by: Ints, blind: Mask, asked: Mask) -> None:
@@ -47,7 +48,7 @@ class Opinions:
                 self.by[row] = person
             if code == before:
                 continue
-            self.current[row] = code
+            self.current[row], self.corrected[row] = code, before >= 0 and code >= 0
             if trusted == OPEN and code >= 0 and is_asked:
                 self.trusted[row] = code if is_blind and before < 0 else DISPUTED
             elif trusted >= 0 and code != trusted:
@@ -102,6 +103,14 @@ class Answers:
     @property
     def labelled(self) -> Mask:
         return self.first.current >= 0
+
+    @property
+    def lacks_second(self) -> Mask:
+        return self.labelled & ~self.excluded & (self.second.current == OPEN)
+
+    @property
+    def awaits_second(self) -> Mask:
+        return self.lacks_second & self.second.asked
 
     @property
     def count(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from hlq_ls_plugin.arrays import Floats, Mask
+from hlq_ls_plugin.arrays import Floats
 from hlq_ls_plugin.labeling.learning.parameters import CALIBRATION
 
 MARGINS = np.linspace(0, 1.2, 49)
@@ -30,12 +30,20 @@ class ErrorCurve:
     def __call__(self, margin: Floats) -> Floats:
         return np.interp(margin, MARGINS, self.at_margins)
 
+    def with_slips(self, rate: float) -> "ErrorCurve":
+        """The curve if a slip, at `rate`, makes a right guess wrong too."""
+        at_margins = self.at_margins + (1 - self.at_margins) * rate
+        return ErrorCurve(at_margins, self.floor + (1 - self.floor) * rate, self.slope)
 
-def fit_error_curve(margin: Floats, wrong: Mask, relevance: Floats) -> ErrorCurve:
-    """The posterior mean of the candidate curves. `relevance` discounts old guesses."""
+
+def fit_error_curve(margin: Floats, wrong: Floats, relevance: Floats) -> ErrorCurve:
+    """The posterior mean of the candidate curves.
+
+    `wrong` is each guess's chance of having been wrong, and `relevance` discounts old guesses.
+    """
     bins = np.minimum(np.rint(margin / MARGINS[1]).astype(int), len(MARGINS) - 1)
     wrongs = np.bincount(bins, relevance * wrong, len(MARGINS))
-    rights = np.bincount(bins, relevance * ~wrong, len(MARGINS))
+    rights = np.bincount(bins, relevance * (1 - wrong), len(MARGINS))
     # Lessons crowd the lowest margins, and must not dictate the curve where most tasks lie.
     damping = 1 + (wrongs + rights) / CALIBRATION.max_bin_weight
     wrongs, rights = wrongs / damping, rights / damping

@@ -24,6 +24,7 @@ class KernelModel:
         positions = space[examples]
         norms = np.square(positions).sum(axis=1)
         self._examples = sharpness * np.column_stack([2 * positions, -norms, -np.ones_like(norms)])
+        self._labels = labels[examples]
         self._classes = np.unique(labels[examples])
         targets = (labels[examples, None] == self._classes).astype(np.float32)
         gram = self._kernel(examples)
@@ -57,10 +58,16 @@ class KernelModel:
         return sparse.vstack(parts, format="csr")
 
     def leave_one_out_loss(self) -> float:
-        """The mean squared error on each example when the model is fitted to the others."""
-        identity = np.eye(len(self._examples), dtype=np.float32)
-        inverse = linalg.cho_solve(self._factor, identity, check_finite=False)
-        return float(np.square(self._coefficients / np.diag(inverse)[:, None]).sum(axis=1).mean())
+        return float(np.square(self._leave_one_out_residuals()).sum(axis=1).mean())
+
+    def leave_one_out_scores(self, classes: int) -> sparse.csr_array:
+        """Each example's scores when the model is fitted to the others."""
+        scores = (self._labels[:, None] == self._classes) - self._leave_one_out_residuals()
+        return without_negligible(scores, self._classes, classes)
+
+    def _leave_one_out_residuals(self) -> Floats:
+        inverse_factor = np.tril(linalg.lapack.strtri(self._factor[0], lower=True)[0])
+        return self._coefficients / np.square(inverse_factor).sum(axis=0)[:, None]
 
     def _kernel(self, rows: Ints) -> Floats:
         # With the norms as two more columns, one product gives -sharpness * distance².

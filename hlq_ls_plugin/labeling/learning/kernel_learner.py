@@ -1,6 +1,7 @@
 """The default learner: local kernel models, with scores smoothed over the neighbours."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -31,15 +32,16 @@ class KernelLearner:
         self._tuned_at = 0
         self._latest: Scores | None = None
 
-    def scores(self, labels: Ints) -> Scores:
+    def scores(self, labels: Ints, held_out: bool = False) -> Scores:
         known = np.count_nonzero(labels >= 0)
         if known == 0:
             nothing = np.zeros((len(labels), 1), np.float32)
-            return Scores.from_blocks([nothing], np.zeros(len(labels), np.int32))
+            scores = Scores.from_blocks([nothing], np.zeros(len(labels), np.int32))
+            return replace(scores, held_out=scores.table)
         if known > LEARNER.retune_growth * self._tuned_at:
             self._tune(labels, self._latest or self._fitted(labels))
             self._tuned_at = known
-        self._latest = self._fitted(labels)
+        self._latest = self._fitted(labels, held_out)
         return self._latest
 
     def _tune(self, labels: Ints, latest: Scores) -> None:
@@ -59,29 +61,33 @@ class KernelLearner:
         with job_threads():
             self._sharpness = adjusted_sharpness(self._sharpness, cache(loss_at))
 
-    def _fitted(self, labels: Ints) -> Scores:
-        classes = int(labels.max()) + 1
+    def _fitted(self, labels: Ints, held_out: bool = False) -> Scores:
+        classes, order = int(labels.max()) + 1, self._tree.order
 
         def scores_of(local: LocalModel) -> sparse.csr_array:
+            """A row for each of the model's tasks. Answered ones are empty, or held out."""
             examples = local.examples(self._space)
             model = KernelModel(self._space, self._words, examples, labels, self._sharpness)
-            return model.scores(local.rows[labels[local.rows] < 0], classes)
+            unanswered = np.flatnonzero(labels[local.rows] < 0)
+            scores = model.scores(local.rows[unanswered], classes)
+            scores = _placed(scores, unanswered, len(local.rows))
+            if held_out:
+                _, places, own = np.intersect1d(local.rows, examples, return_indices=True)
+                scores += _placed(model.leave_one_out_scores(classes)[own], places, len(local.rows))
+            return scores
 
         with job_threads() as in_parallel:
             parts = list(in_parallel(scores_of, local_models(self._tree, labels >= 0)))
-        blocks = self._smoothed(sparse.vstack(parts, format="csr"), labels)
-        return Scores.from_blocks(blocks, np.full(len(labels), labels[labels >= 0][0]))
+        raw = _placed(sparse.vstack(parts, format="csr"), order, len(order))
+        default = np.full(len(labels), labels[labels >= 0][0])
+        scores = Scores.from_blocks(self._smoothed(raw, labels), default)
+        return replace(scores, held_out=raw if held_out else None)
 
     def _smoothed(self, scores: sparse.csr_array, labels: Ints) -> Iterator[Floats]:
-        """Mix each task's scores with its neighbours', a block of classes at a time.
-
-        `scores` has a row for each unanswered task, in the tree's order.
-        """
-        scored, known = self._tree.order[labels[self._tree.order] < 0], np.flatnonzero(labels >= 0)
+        """Mix each task's scores with its neighbours', a block of classes at a time."""
+        known = np.flatnonzero(labels >= 0)
         for first in range(0, scores.shape[1], CLASS_BLOCK):
-            block = scores[:, first : first + CLASS_BLOCK]
-            mixed = np.empty((len(labels), block.shape[1]), np.float32)
-            mixed[scored] = block.toarray()
+            mixed = scores[:, first : first + CLASS_BLOCK].toarray()
             answered = labels[known, None] == first + np.arange(mixed.shape[1])
             mixed[known] = answered
             own = (1 - LEARNER.smoothing) * mixed
@@ -91,3 +97,11 @@ class KernelLearner:
                 mixed += own
                 mixed[known] = answered
             yield mixed
+
+
+def _placed(scores: sparse.csr_array, places: Ints, length: int) -> sparse.csr_array:
+    """A table of `length` rows, with those of `scores` at `places`."""
+    entries = scores.tocoo()
+    return sparse.csr_array(
+        (entries.data, (places[entries.row], entries.col)), shape=(length, scores.shape[1])
+    )

@@ -18,6 +18,7 @@ class Scores:
     table: sparse.csr_array  # tasks by classes, without the negligible scores
     guess: Ints  # the best class
     margin: Floats  # its score less the runner-up's
+    held_out: sparse.csr_array | None = None  # as `table`, but blind to each task's own label
 
     @classmethod
     def from_blocks(cls, blocks: Iterable[Floats], default: Ints) -> "Scores":
@@ -40,10 +41,19 @@ class Scores:
             best, first = np.maximum(best, top), first + block.shape[1]
         return cls(sparse.hstack(tables, format="csr"), guess, best - second)
 
+    def of(self, rows: Ints, classes: Ints) -> Floats:
+        """The score of one class for each of `rows`."""
+        entries = self.table[rows].tocoo()
+        is_wanted = entries.col == classes[entries.row]
+        return np.bincount(entries.row, entries.data * is_wanted, len(rows)).astype(float)
+
 
 class Learner(Protocol):
-    def scores(self, labels: Ints) -> Scores:
-        """Learn from `labels`: a class index for each answered task, and negative elsewhere."""
+    def scores(self, labels: Ints, held_out: bool = False) -> Scores:
+        """Learn from `labels`: a class index for each answered task, and negative elsewhere.
+
+        `held_out` asks for `Scores.held_out` too, which takes longer.
+        """
 
 
 def without_negligible(scores: Floats, columns: Ints, classes: int) -> sparse.csr_array:

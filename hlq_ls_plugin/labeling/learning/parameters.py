@@ -59,8 +59,30 @@ class CalibrationParameters:
     caution: float = 0.3
 
 
+@dataclass(frozen=True)
+class SlipParameters:
+    """Chosen with benchmarks/slips.py."""
+
+    score_power: float = 0.5  # below 1, a small score sets a class well apart from those with none
+    prior_rate: float = 0.015
+    prior_rate_spread: float = 1.5  # of its logarithm
+    prior_hidden: float = 0.005
+    prior_hidden_spread: float = 0.8
+    max_fitted: int = 2000  # tasks that the rates are fitted to
+    doubt_to_drop: float = 0.5  # an answer that is a slip with this chance is not learnt from
+    doubt_to_flag: float = 0.55
+    clear: float = 0.9  # a task is clear if the other answers give one class this chance
+    examples_per_class: int = 4  # before these, the team is not said to slip
+    notable_rate: float = 0.015
+    notable_certainty: float = 0.9
+    unreliable_rate: float = 0.3
+    unreliable_prior: float = 0.03  # the share of annotators who slip that often
+    unreliable_certainty: float = 0.98
+
+
 METRIC = MetricParameters()
 KERNEL = KernelParameters()
 LOCAL_MODELS = LocalModelParameters()
 LEARNER = LearnerParameters()
 CALIBRATION = CalibrationParameters()
+SLIPS = SlipParameters()

@@ -5,28 +5,40 @@ from functools import cached_property
 
 import numpy as np
 
-from hlq_ls_plugin.arrays import Floats, Ints, State, stored
-from hlq_ls_plugin.labeling.audit.answers import Answers
+from hlq_ls_plugin.arrays import Floats, Ints, Mask, State, stored
+from hlq_ls_plugin.labeling.audit.answers import NOBODY, OPEN, Answers
 from hlq_ls_plugin.labeling.learning.calibration import ErrorCurve, fit_error_curve
 from hlq_ls_plugin.labeling.learning.learner import Learner, Scores
-from hlq_ls_plugin.labeling.learning.parameters import CALIBRATION, LEARNER
+from hlq_ls_plugin.labeling.learning.parameters import CALIBRATION, LEARNER, SLIPS
+from hlq_ls_plugin.labeling.learning.slips import SlipModel
 
 
 class Predictor:
-    """Refits a learner when the answers change, and calibrates its margins.
+    """Refits a learner when the answers change, keeps slips out of it, and calibrates it.
 
     For each task it keeps the last guess made before the answer, so that every answer is
     also a fair test of the learner.
     """
 
-    def __init__(self, answers: Answers, make_learner: Callable[[], Learner], state: State) -> None:
+    def __init__(
+        self,
+        answers: Answers,
+        classes: list[object],
+        second_opinions: bool,
+        make_learner: Callable[[], Learner],
+        state: State,
+    ) -> None:
         n = len(answers)
-        self._answers, self._make_learner = answers, make_learner
+        self._answers, self._classes, self._make_learner = answers, classes, make_learner
+        self._second_opinions = second_opinions
         self._blind_guess = stored(state, "blind_label", n, np.int32(-1))
         self._blind_margin = stored(state, "blind_margin", n, np.float32(0))
         self._taught_by = stored(state, "taught_by", n, np.int32(0))  # labels behind each guess
-        self._fitted_to: Ints = np.empty(0, np.int32)
+        self._preferred = stored(state, "preferred", n, np.int32(OPEN))  # of two that differ
+        self._fitted_to: Ints = np.full(n, OPEN, np.int32)
         self._scores: Scores | None = None
+        self._slips: SlipModel | None = None
+        self._slips_saw: list[Ints] = []
 
     @cached_property
     def _learner(self) -> Learner:
@@ -37,14 +49,26 @@ class Predictor:
             "blind_label": self._blind_guess,
             "blind_margin": self._blind_margin,
             "taught_by": self._taught_by,
+            "preferred": self._preferred,
         }
 
     def scores(self) -> Scores:
-        labels = self._answers.first.current
-        most = LEARNER.refit_share * self._answers.labelled.sum()
-        if self._scores is None or (labels != self._fitted_to).sum() > most:
-            self._scores, self._fitted_to = self._learner.scores(labels), labels.copy()
-        return self._scores
+        if self._leaves_out_slips():
+            self.slips()
+            assert self._scores is not None
+            return self._scores
+        return self._refitted(self._answers.first.current, held_out=False)
+
+    def slips(self) -> SlipModel:
+        """Judge new answers by a learner fitted to them, then refit it without the slips."""
+        first, second = self._answers.first, self._answers.second
+        now = [first.current, second.current, first.by, second.by]
+        if self._slips is None or not all(map(np.array_equal, now, self._slips_saw)):
+            self._slips = self._judged(self._labels_to_learn())
+            self._slips_saw = [array.copy() for array in now]
+            if self._leaves_out_slips():
+                self._refitted(self._labels_to_learn(), held_out=True)
+        return self._slips
 
     def record_guesses(self) -> None:
         """Keep the guesses for the unanswered tasks, for their answers to test."""
@@ -52,13 +76,84 @@ class Predictor:
         self._blind_guess[unanswered] = scores.guess[unanswered]
         self._blind_margin[unanswered] = scores.margin[unanswered]
         self._taught_by[unanswered] = np.count_nonzero(self._fitted_to >= 0)
+        self._prefer(self._differing())
 
-    def curve(self) -> ErrorCurve:
+    def settle_differences(self) -> None:
+        """Choose between two answers that differ, where that has not been done."""
+        answers = (self._answers.first.current, self._answers.second.current)
+        self._prefer(self._differing() & (self._preferred != answers).all(axis=0))
+
+    def human_labels(self) -> Ints:
+        """Each task's final human label. A correction wins over the other person's answer."""
+        first, second = self._answers.first, self._answers.second
+        chosen = np.where(second.corrected, second.current, self._preferred)
+        return np.where(self._differing() & ~first.corrected, chosen, first.current)
+
+    def curve(self, second_opinions: bool, given_up: Mask | None = None) -> ErrorCurve:
+        """The chance at each margin that a guess is wrong, under either promise.
+
+        `given_up` marks the tasks whose second opinion is not expected any more.
+        """
         tested = self._answers.labelled & (self._taught_by > 0)
-        wrong = self._blind_guess[tested] != self._answers.first.current[tested]
+        wrong = (self._blind_guess != self._answers.first.current).astype(float)
+        if second_opinions:
+            wrong *= 1 - self.second_agrees(self._blind_guess, given_up)
         age = self._taught_by[tested] / self._taught_by[tested].max(initial=1)
-        return fit_error_curve(self._blind_margin[tested], wrong, age**CALIBRATION.forgetting)
+        relevance = age**CALIBRATION.forgetting
+        return fit_error_curve(self._blind_margin[tested], wrong[tested], relevance)
+
+    def second_agrees(self, guess: Ints, given_up: Mask | None = None) -> Floats:
+        """For each labelled task, the chance that its second answer is, or will be, `guess`."""
+        slips, second = self.slips(), self._answers.second.current
+        chance = np.zeros(len(guess))
+        chance[slips.rows] = slips.agreement(guess[slips.rows])
+        is_expected = second == OPEN if given_up is None else (second == OPEN) & ~given_up
+        return np.where(is_expected, chance, second == guess)
 
     def error(self) -> Floats:
         """For each task, the estimated probability that its guess is wrong."""
-        return self.curve()(self.scores().margin)
+        return self.curve(self._second_opinions)(self.scores().margin)
+
+    def knows_annotators(self) -> bool:
+        """Whether answers name at least two annotators, so that they can be compared."""
+        people = self._answers.first.by[self._answers.labelled]
+        return len(np.unique(people[people != NOBODY])) > 1
+
+    def _refitted(self, labels: Ints, held_out: bool) -> Scores:
+        if self._scores is not None and self._scores.held_out is not None:
+            held_out = True  # whoever wanted them will want them again
+        is_stale = (labels != self._fitted_to).sum() > LEARNER.refit_share * (labels >= 0).sum()
+        if self._scores is None or is_stale or (held_out and self._scores.held_out is None):
+            self._scores, self._fitted_to = self._learner.scores(labels, held_out), labels.copy()
+        return self._scores
+
+    def _judged(self, labels: Ints) -> SlipModel:
+        held_out = self._refitted(labels, held_out=True).held_out
+        return SlipModel(self._answers, held_out, len(self._classes))
+
+    def _leaves_out_slips(self) -> bool:
+        """Under the one-person promise a slip is the truth, so only random clicks are left out."""
+        return self._second_opinions or self.knows_annotators()
+
+    def _labels_to_learn(self) -> Ints:
+        """The first answers, mended as far as the latest slip model has seen them."""
+        labels, slips = self._answers.first.current.copy(), self._slips
+        if slips is None:
+            return labels
+        if self._second_opinions:
+            mended = slips.preferred()
+            is_doubtful = slips.chance(mended) < 1 - SLIPS.doubt_to_drop
+        else:
+            mended, is_doubtful = slips.first.label, slips.is_unreliable(slips.first)
+        is_unchanged = labels[slips.rows] == slips.first.label
+        labels[slips.rows[is_unchanged]] = np.where(is_doubtful, OPEN, mended)[is_unchanged]
+        return labels
+
+    def _differing(self) -> Mask:
+        first, second = self._answers.first.current, self._answers.second.current
+        return (first >= 0) & (second >= 0) & (first != second) & self._second_opinions
+
+    def _prefer(self, rows: Mask) -> None:
+        if rows.any():
+            slips = self.slips()
+            self._preferred[rows] = slips.preferred()[rows[slips.rows]]

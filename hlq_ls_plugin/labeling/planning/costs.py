@@ -7,7 +7,7 @@ import numpy as np
 from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.labeling.learning.calibration import ErrorCurve
 from hlq_ls_plugin.labeling.learning.parameters import CALIBRATION
-from hlq_ls_plugin.labeling.planning.parameters import PLANS
+from hlq_ls_plugin.labeling.planning.parameters import PLANS, RoundParameters
 from hlq_ls_plugin.labeling.planning.plan import AuditProgress, Plan, cheapest_plan
 
 GROWTHS = (1.3, 1.7, 2.2, 3, 4, 6, 9, 14, 20, 30)
@@ -31,6 +31,7 @@ class CostModel:
     error: Floats  # for each band
     curve: ErrorCurve
     labels: int
+    rounds: RoundParameters
 
     def plan(self) -> Plan:
         return cheapest_plan(self.progress, self.error)
@@ -58,6 +59,7 @@ class CostModel:
         left = sizes * max(1 - lessons / sizes.sum(), 1e-9)
         # Errors learnt away give back their weight, as those found by the audit do.
         refund = self.progress.level * float(sizes @ self.error - left @ error)
+        refund *= self.rounds.refund_share
         later = replace(self.progress, sizes=left, shortfall=self.progress.shortfall - refund)
         return lessons + max(cheapest_plan(later, error).cost, 0)
 

@@ -24,15 +24,16 @@ class RoundParameters:
     min_lessons: float = 2.5  # times 1 / epsilon; less than any audit costs, and steadies the plan
     probe_share: float = 0.08  # draws for each lesson, to test the confident guesses
     max_probes: int = 12
+    probing_effort: float = 20.0
     near_errors: float = 1.6  # in allowances; below this the audit begins beside the lessons
     near_share: float = 0.2  # draws for each lesson from then on
     optimism: float = 0.8  # scales the errors that a round plans for: a lucky audit stops early
     audit_step: float = 0.1  # of the planned audit, in one round
+    refund_share: float = 1.0  # of an error's weight, that comes back when it is learnt away
 
 
 @dataclass(frozen=True)
 class PlanParameters:
-    probing_effort: float = 20.0
     max_step_effort: float = 50.0
     overshoot: float = 1.1  # the most that one round stakes, as a multiple of the whole plan's
     bands: int = 40
@@ -40,6 +41,22 @@ class PlanParameters:
     forecast_power: float = 1.4  # steeper: the error curve lags, and lessons fix errors too
 
 
+@dataclass(frozen=True)
+class SecondOpinionParameters:
+    """Chosen with benchmarks/slips.py."""
+
+    doubt_to_ask: float = 0.3  # an answer that is a slip with this chance gets a second opinion
+    min_saving: float = 1.0  # in labels, expected from a second opinion that may earn credit
+    random_share: float = 0.02  # of the answers get one anyway, to measure the disagreement
+    enough_pairs: int = 25  # until this many tasks have two answers
+    usual_share: float = 0.08  # second opinions for each answer, beyond slips; for forecasts
+    change_cost: float = 1.0  # scales the loss expected from changing a guess in the ledger
+    patience: int = 3  # rounds, after which the plan stops counting on an awaited second opinion
+
+
 LESSONS = LessonParameters()
 ROUNDS = RoundParameters()
+# With second opinions a changed guess loses its weight, so the audit waits for the learner.
+TWO_PERSON_ROUNDS = RoundParameters(near_errors=0, optimism=0.95, refund_share=0.3)
 PLANS = PlanParameters()
+SECOND_OPINIONS = SecondOpinionParameters()

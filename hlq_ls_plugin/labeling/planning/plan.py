@@ -34,6 +34,7 @@ class Plan:
     effort: Floats  # for each band
     rate: Floats  # for each band
     cost: float  # expected human labels
+    price: float  # the labels that one more unit of evidence would save
 
     @property
     def outright(self) -> Mask:
@@ -42,15 +43,12 @@ class Plan:
 
     def step(self, sizes: Floats, draws: float) -> tuple[float, Floats]:
         """The stake, and each band's effort, for a part of the plan that draws about `draws`."""
-        if self.stake == 0:  # no audit seems worthwhile, but only draws can show otherwise
-            return probe(sizes, draws)
         effort = np.minimum(self.effort, PLANS.max_step_effort)
         return min(draws / float(sizes @ effort), PLANS.overshoot * self.stake), effort
 
 
-def probe(sizes: Floats, draws: float) -> tuple[float, Floats]:
+def probe(sizes: Floats, draws: float, effort: float) -> tuple[float, Floats]:
     """A step that draws evenly. Only that can show whether confident guesses are right."""
-    effort = PLANS.probing_effort
     return draws / (effort * sizes.sum()), np.full(len(sizes), effort)
 
 
@@ -81,5 +79,5 @@ def cheapest_plan(progress: AuditProgress, error: Floats) -> Plan:
     # People can always finish with no audit, by labelling all but the allowance.
     unaudited = sizes.sum() - progress.allowance
     if cost[best] >= unaudited:
-        return Plan(0.0, np.full(len(sizes), np.inf), np.ones(len(sizes)), float(unaudited))
-    return Plan(float(stakes[best, 0]), effort[best], rate[best], float(cost[best]))
+        return Plan(0.0, np.full(len(sizes), np.inf), np.ones(len(sizes)), float(unaudited), 0.0)
+    return Plan(float(stakes[best, 0]), effort[best], rate[best], float(cost[best]), high[best])

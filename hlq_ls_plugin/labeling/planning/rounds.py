@@ -29,11 +29,12 @@ def batch_size(labels: int, to_go: float) -> int:
 
 def round_size(costs: CostModel, plan: Plan, epsilon: float) -> RoundSize:
     """Mostly lessons while learning saves more than it costs, and mostly draws after that."""
-    sizes, batch = costs.progress.sizes, batch_size(costs.labels, plan.cost)
-    if costs.labels >= ROUNDS.min_lessons / epsilon and not costs.learning_pays(batch, plan):
-        draws = max(batch / 2, ROUNDS.audit_step * plan.cost)
-        return RoundSize(int(sizes @ plan.outright), draws, is_probing=False)
+    sizes, batch, tuned = costs.progress.sizes, batch_size(costs.labels, plan.cost), costs.rounds
+    is_hopeless = plan.stake == 0  # no audit seems worthwhile, but only draws can show otherwise
+    if costs.labels >= tuned.min_lessons / epsilon and not costs.learning_pays(batch, plan):
+        draws = max(batch / 2, tuned.audit_step * plan.cost)
+        return RoundSize(int(sizes @ plan.outright), draws, is_probing=is_hopeless)
     lessons = min(batch, math.ceil(max(plan.cost, 1)))
-    if sizes @ costs.error < ROUNDS.near_errors * costs.progress.allowance:
-        return RoundSize(lessons, ROUNDS.near_share * batch, is_probing=False)
-    return RoundSize(lessons, min(ROUNDS.probe_share * batch, ROUNDS.max_probes), is_probing=True)
+    if sizes @ costs.error < tuned.near_errors * costs.progress.allowance:
+        return RoundSize(lessons, tuned.near_share * batch, is_probing=is_hopeless)
+    return RoundSize(lessons, min(tuned.probe_share * batch, tuned.max_probes), is_probing=True)
