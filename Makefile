@@ -1,17 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: demo test lint
+# Packages are installed uncompiled, so without bytecode every start would compile them again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo check test lint
 
 demo: .venv/demo.installed
 	$(BIN)/hlq demo
 
-test: .venv/test.installed
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+check: .venv/check.installed lint
+	$(PYTEST) -m "not slow" --ignore tests/live
 
-lint: .venv/test.installed
+test: .venv/test.installed
+	$(PYTEST)
+
+lint: .venv/check.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 .venv/%.installed: pyproject.toml | $(BIN)/pip

@@ -20,10 +20,10 @@ import numpy as np
 from team import Team
 
 from hlq_ls_plugin.campaign.campaign import Campaign
-from hlq_ls_plugin.campaign.status import load_status
-from hlq_ls_plugin.campaign.store import StateDir
+from hlq_ls_plugin.campaign.state.folder import StateDir
 from hlq_ls_plugin.demo.projects import choices_config, create_project, native_export
 from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, local_backend, local_studio
+from hlq_ls_plugin.reporting.status import load_status
 from hlq_ls_plugin.simulation.files import read_labelled
 from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.project import Project

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from label_studio_sdk import LabelStudio
 
 from hlq_ls_plugin.campaign import writeback
-from hlq_ls_plugin.campaign.mirror import Mirror
-from hlq_ls_plugin.campaign.store import StateDir
+from hlq_ls_plugin.campaign.observe.cache import TaskCache
+from hlq_ls_plugin.campaign.state.folder import StateDir
 from hlq_ls_plugin.campaign.undo import undo
 from hlq_ls_plugin.demo.projects import choices_config, create_project
 from hlq_ls_plugin.demo.servers import local_studio
@@ -44,13 +44,13 @@ with TemporaryDirectory() as folder, local_studio(Path(folder)) as login:
     seconds = seconds_singly(ids[BULK::2])  # half on the empty project, and half on the full one
 
     store = StateDir(Path(folder), login.url).open(project.id)
-    mirror = Mirror(project, store, form)
-    mirror.refresh()
+    cache = TaskCache(project, store, form)
+    cache.refresh()
     labels = dict.fromkeys(ids[:BULK], writeback.MachineLabel("yes", 0.9))
     started = time.perf_counter()
-    writeback.write_predictions(mirror, labels, form.control)
-    writeback.write_annotations(mirror, labels)
-    mirror.refresh()  # or reading put off until the next poll would not be counted
+    writeback.write_predictions(cache, labels, form.control)
+    writeback.write_annotations(cache, labels)
+    cache.refresh()  # or reading put off until the next poll would not be counted
     ends = {"Written": studio.written_at, "Written and checked": time.perf_counter()}
 
     single_rate = SINGLE / (seconds + seconds_singly(ids[BULK + 1 :: 2]))

@@ -1,21 +1,47 @@
-"""Progress of long steps, on the terminal."""
+"""Progress of long steps, as events. The terminal and the pages each listen to them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
-console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+@dataclass(frozen=True)
+class Progress:
+    description: str
+    total: int | None = None
+    done: int = 0
+    is_over: bool = False
+
+
+Listener = Callable[[Progress], None]
+_listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Tell `listener` of every step that begins inside the block."""
+    token = _listeners.set((*_listeners.get(), listener))
+    try:
+        yield
+    finally:
+        _listeners.reset(token)
 
 
 @contextmanager
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Show a bar while the block runs. Yields the function that advances it."""
-    columns = (*Progress.get_default_columns(), *([MofNCompleteColumn()] if total else []))
-    if not console.is_terminal and (total or 0) >= 1000:
-        console.print(f"{description}: {total:,}")
-    hidden = not console.is_terminal or total == 0
-    with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
-        task = bar.add_task(description, total=total)
-        yield lambda count: bar.advance(task, count)
+    """Announce a step that lasts as long as the block. Yields the function that advances it."""
+    listeners = _listeners.get() if total != 0 else ()
+    event = Progress(description, total)
+
+    def advance(count: int, is_over: bool = False) -> None:
+        nonlocal event
+        event = replace(event, done=event.done + count, is_over=is_over)
+        for listener in listeners:
+            listener(event)
+
+    advance(0)
+    try:
+        yield advance
+    finally:
+        advance(0, is_over=True)

@@ -8,17 +8,6 @@ import typer
 from hlq_ls_plugin.cli import app
 
 ROOT = Path(__file__).parents[1]
-LAYERS = [
-    "trees",
-    "labeling",
-    "embeddings",
-    "studio",
-    "simulation",
-    "campaign",
-    "web",
-    "demo",
-    "cli",
-]
 
 
 def test_every_command_and_setting_is_documented():
@@ -31,10 +20,3 @@ def test_every_command_and_setting_is_documented():
             assert flag in documented or not flag.startswith("--")
             usual = "HLQ_" + flag[2:].upper().replace("-", "_")
             assert parameter.envvar in (None, usual, *documented)
-
-
-def test_imports_point_one_way():
-    for position, layer in enumerate(LAYERS):
-        for path in (ROOT / "hlq_ls_plugin" / layer).glob("*.py"):
-            imported = set(re.findall(r"hlq_ls_plugin\.(\w+)", path.read_text()))
-            assert not imported & set(LAYERS[position + 1 :]), path

@@ -1,1 +1,1 @@
-"""One project's loop and its SQLite state."""
+"""The loop that drives one project: observe, decide, act."""

@@ -1,166 +1,206 @@
-"""One turn of the loop: read what changed, tell the labeler, top up the queue, write back."""
+"""One turn of the loop: observe the project, decide what should change, and act."""
 
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from hlq_ls_plugin.campaign import writeback
-from hlq_ls_plugin.campaign.mirror import Mirror
-from hlq_ls_plugin.campaign.publish import Publisher, Turn
-from hlq_ls_plugin.campaign.queue import dequeue
-from hlq_ls_plugin.campaign.roster import Roster
-from hlq_ls_plugin.campaign.standing import Standing
-from hlq_ls_plugin.campaign.status import ENDED, Status, amend_status
-from hlq_ls_plugin.campaign.store import Store
-from hlq_ls_plugin.campaign.takeover import NO_OVERLAP, REVIEWING, SERVING, STOPPED, Takeover
-from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.campaign.act.actor import Actor
+from hlq_ls_plugin.campaign.act.overrides import STOPPED, SettingsOverride
+from hlq_ls_plugin.campaign.decide import Decision, Situation, Stream, decide, in_hand, is_spent
+from hlq_ls_plugin.campaign.observe.observer import Observer
+from hlq_ls_plugin.campaign.observe.task_labeler import TaskLabeler
+from hlq_ls_plugin.campaign.preflight import check_identity
+from hlq_ls_plugin.campaign.state import commands
+from hlq_ls_plugin.campaign.state.phases import ACTIVE, Event, Phase
+from hlq_ls_plugin.campaign.state.records import Overrides, Run, Settings
+from hlq_ls_plugin.campaign.state.store import Store
+from hlq_ls_plugin.errors import HlqError, InputError, Unavailable
+from hlq_ls_plugin.labeling import Result
 from hlq_ls_plugin.studio.project import Project
-from hlq_ls_plugin.studio.tabs import QUEUE_TAB, REVIEW_TAB, show_tabs
-from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION
+from hlq_ls_plugin.studio.session import Refused
+
+SLOW_PHASES = (Phase.WITHDRAWING, Phase.WRITING)  # announced before the work, the others after
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a turn has found. There is no model if no task is ours to label."""
+
+    observer: Observer
+    model: TaskLabeler | None
+    result: Result | None
+    situation: Situation
+    now: float
+
+
+Publish = Callable[[Turn, Run], None]  # stores the run's record, together with what leads read
 
 
 class Campaign:
-    """The caller must hold the store's lock."""
+    """The caller must be the store's writer."""
 
-    def __init__(self, project: Project, store: Store, cache_dir: Path) -> None:
+    def __init__(
+        self,
+        project: Project,
+        store: Store,
+        cache_dir: Path,
+        publish: Publish,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
         self._project, self._store, self._cache_dir = project, store, cache_dir
-        self._publisher = Publisher(store, project.id)
-        self._standing: Standing | None = None
-        self._tabs: list[str] | None = None
-        self._closed_at: float | None = None  # when the queue was closed for the write-back
-        self._held: set[int] = set()  # tasks that annotators may still be finishing
-        self._settled: Status | None = None  # the last status, if that turn left nothing to do
+        self._publish, self._clock = publish, clock
+        self._parts: tuple[Observer, Actor] | None = None
+        self._is_settled = False  # the last turn left nothing to do until something changes
 
-    def observe(self) -> None:
-        """Bring the stored labels up to date, changing nothing in Label Studio."""
-        standing, _, _ = self._read()
-        if roster := self._enrol(standing):
-            turn = self._decide(standing, roster)
-            ended = self._store.note("status", {}).get("phase")
-            self._publisher.publish(turn, ended if turn.complete and ended in ENDED else None)
+    def step(self) -> bool:
+        """Take a turn, as far as the run's phase allows. False if there was nothing new."""
+        if commands.consume(self._store):
+            self._is_settled = False
+        phase = self._store.get(Run).phase
+        if phase is Phase.PAUSED:
+            self.restart_stream()
+        return phase in ACTIVE | {Phase.PAUSED} and self._turn(may_act=phase in ACTIVE)
 
-    def step(self) -> Status:
-        standing, takeover, changed = self._read()
-        settled, self._settled = self._settled, None
-        if settled and not changed:
-            if settled.phase not in ENDED:
-                self._serve(standing, takeover)
-            self._settled = settled
-            return settled
-        roster = self._enrol(standing)
-        if roster is None:
-            self._settled = Status(self._project.id, "empty", takeover.settings["title"])
-            self._settled.save(self._store)
-            return self._settled
-        turn = self._decide(standing, roster)
-        phase = self._act(turn, takeover)
-        status = self._publisher.publish(turn, phase)
-        self._settled = None if phase == "writing" else status
-        return status
+    def look(self) -> None:
+        """Bring what leads read up to date, without drawing or changing Label Studio."""
+        self._turn(may_act=False)
 
-    def _read(self) -> tuple[Standing, Takeover, bool]:
-        settings, options = self._project.settings(), self._store.options()
-        self._check_identity(settings)
-        standing, config = self._standing, settings["label_config"]
-        if standing is None or (standing.config, standing.options) != (config, options):
-            standing = Standing(self._project, self._store, config, options, self._cache_dir)
-            self._standing, self._settled = standing, None
-            amend_status(self._store, self._project.id, title=settings["title"])
-        takeover = Takeover(self._project, self._store, settings)
-        return standing, takeover, standing.read(settings, takeover.own("maximum_annotations"))
+    def restart_stream(self) -> None:
+        if "sampling" in self._store.get(Overrides).settings:
+            SettingsOverride(self._project, self._store).restart_stream()
 
-    def _check_identity(self, settings: dict[str, Any]) -> None:
-        known = self._store.note("project_created_at")
-        if known is None:
-            counts = self._project.prediction_counts()
-            if counts.get(QUEUE_VERSION) or counts.get(LABELS_VERSION):
-                raise HlqError(
-                    "This project holds the work of an hlq run that this state folder does not "
-                    "know. Point --state-dir at that run's folder. If it is lost, `hlq undo --yes` "
-                    "clears the machine labels, and a new run reuses the people's."
-                )
-            self._store.save(project_created_at=settings["created_at"])
-        elif known != settings["created_at"]:
-            raise HlqError(
-                f"The stored run is of an earlier project {self._project.id} at this address. "
-                "`hlq undo --yes` forgets it, or use another --state-dir."
-            )
+    def _turn(self, may_act: bool) -> bool:
+        was_settled, self._is_settled = self._is_settled, False
+        override = SettingsOverride(self._project, self._store)
+        check_identity(self._project, self._store, override.settings)
+        with self._trying_new_settings():
+            observer, actor, has_changed = self._observe(override)
+            if was_settled and not has_changed:
+                if may_act and self._store.get(Run).phase in (Phase.LABELLING, Phase.WAITING):
+                    actor.serve(override)
+                self._is_settled = True
+                return False
+            answers = observer.human_labels() + observer.second_opinions()
+            if may_act and override.stream is Stream.OURS and is_spent(observer.options, answers):
+                override.change(STOPPED)  # at once, since learning takes a while
+            model = observer.updated_model()
+        turn = self._consult(observer, model, override, answers, may_draw=may_act)
+        decision, done = decide(turn.situation, turn.now), None
+        while may_act and decision != done:
+            if decision.phase in SLOW_PHASES and decision.phase != self._store.get(Run).phase:
+                self._announce(turn, decision, may_act)
+            actor.act(decision, override, partial(_spare, turn))
+            turn = self._after_acting(turn, override)
+            decision, done = decide(turn.situation, turn.now), decision
+        self._announce(turn, decision, may_act)
+        is_timed = decision.phase is Phase.WRITING or in_hand(turn.situation, turn.now)
+        self._is_settled = not (may_act and is_timed)
+        return True
 
-    def _enrol(self, standing: Standing) -> Roster | None:
-        if standing.mirror.tasks and not self._store.note("classes"):
-            amend_status(
-                self._store, self._project.id, phase="preparing", tasks=len(standing.verdicts)
-            )
-        return standing.enrol()
+    def _observe(self, override: SettingsOverride) -> tuple[Observer, Actor, bool]:
+        settings, options = override.settings, self._store.get(Settings).options()
+        config, known = settings["label_config"], self._parts and self._parts[0]
+        is_new = not known or (known.config, known.options) != (config, options)
+        if self._parts is None or is_new:
+            self._parts = known = None  # frees its memory first
+            observer = Observer(self._project, self._store, config, options, self._cache_dir)
+            self._parts = observer, Actor(observer)
+        self._store.amend(Run, title=settings["title"])
+        observer, actor = self._parts
+        has_changed = observer.read(settings, override.own("maximum_annotations"), self._clock())
+        return observer, actor, has_changed or is_new
 
-    def _decide(self, standing: Standing, roster: Roster) -> Turn:
-        labeler, budget = roster.labeler, standing.options.budget
-        human_labels = sum(verdict.state == "labelled" for verdict in standing.verdicts.values())
-        spent = 0 < budget <= human_labels
-        questions = [] if spent else roster.ids_of(labeler.ask(at_least=standing.queue.depth))
+    @contextmanager
+    def _trying_new_settings(self) -> Iterator[None]:
+        """Keep proposed settings if the block works with them, and drop them if it cannot."""
+        proposed = self._store.get(Settings).proposed
+        try:
+            yield
+        except HlqError as error:
+            if proposed is None or isinstance(error, Unavailable | Refused):
+                raise
+            self._store.amend(Settings, proposed=None)
+            raise InputError(f"{error} The new settings were not kept.") from None
+        if proposed is not None:
+            self._store.put(Settings(accepted=proposed))
+
+    def _consult(
+        self,
+        observer: Observer,
+        model: TaskLabeler | None,
+        override: SettingsOverride,
+        answers: int,
+        may_draw: bool,
+    ) -> Turn:
+        """Ask the labeler what it needs and what it has proved."""
+        situation = Situation(
+            observer.options,
+            observer.cache.tasks,
+            override.stream,
+            overlap=override.own("maximum_annotations"),
+            locked_since=observer.waits.locked_since,
+            answers=answers,
+            queue_depth=observer.pace.depth,
+            is_proved=True,
+            approved=self._store.approved(),
+            fills_whole_form=not observer.form.also_needed,
+        )
+        if model is None:
+            return Turn(observer, None, None, situation, self._clock())
+        labeler = model.labeler
+        if may_draw and not is_spent(observer.options, answers):
+            rows, again = labeler.ask(at_least=situation.queue_depth), labeler.ask_again()
+        else:
+            rows, again = labeler.pending(), labeler.pending_again()
         result = labeler.result()
-        machine, for_people = standing.share_out(roster, result)
-        complete = labeler.strategy.review() and not for_people
-        roster.save()  # a draw is stored before anyone can see it
-        return Turn(standing, roster, result, machine, questions + for_people, complete, spent)
+        certified, for_people = observer.share_out(model, result)
+        model.save(observer.verdicts)  # a draw is stored before anyone can see it
+        situation = replace(
+            situation,
+            questions=([] if labeler.is_proved else model.ids_of(rows)) + for_people,
+            second_opinions=model.ids_of(again),
+            is_proved=labeler.is_proved,
+            certified=certified,
+        )
+        return Turn(observer, model, result, situation, self._clock())
 
-    def _act(self, turn: Turn, takeover: Takeover) -> str | None:
-        """Change Label Studio to match the turn. Returns the phase, if it is past labelling."""
-        standing, mirror = turn.standing, turn.standing.mirror
-        # With overlap, one machine annotation would send its task back to people.
-        must_clear = not turn.complete and takeover.own("maximum_annotations") > 1
-        writeback.withdraw_all_but(mirror, {} if must_clear else turn.machine)
-        if turn.complete:
-            return self._write(turn, takeover)
-        self._closed_at = None
-        if turn.spent:
-            self._hand_back(takeover, mirror, {})
-            return "budget"
-        standing.queue.fill(turn.questions, turn.spare)
-        self._serve(standing, takeover)
-        return None
+    def _after_acting(self, turn: Turn, override: SettingsOverride) -> Turn:
+        now = self._clock()
+        if override.stream is Stream.STOPPED:
+            turn.observer.note_locks(now)
+        situation = replace(
+            turn.situation,
+            stream=override.stream,
+            locked_since=turn.observer.waits.locked_since,
+            approved=self._store.approved(),
+        )
+        return replace(turn, situation=situation, now=now)
 
-    def _serve(self, standing: Standing, takeover: Takeover) -> None:
-        if standing.queue.scores():
-            takeover.hold(SERVING)
-            self._show_tabs([QUEUE_TAB])
+    def _announce(self, turn: Turn, decision: Decision, has_acted: bool) -> None:
+        run = self._store.get(Run)
+        phase = decision.phase if turn.observer.cache.tasks else Phase.EMPTY
+        if phase is Phase.WITHDRAWING:
+            run = run.but(withdrawal=run.withdrawal or _cause_of_withdrawal(turn))
+        elif turn.situation.is_complete:
+            run = run.but(withdrawal="")
+        if has_acted or run.phase is not Phase.FAILED:
+            run = run.after(Event.TURN, phase).but(error="")
+        self._publish(turn, run)
 
-    def _write(self, turn: Turn, takeover: Takeover) -> str:
-        standing, mirror = turn.standing, turn.standing.mirror
-        annotate = standing.options.writes_annotations(standing.form)
-        lowered = NO_OVERLAP if annotate and takeover.own("maximum_annotations") > 1 else {}
-        takeover.change(lowered)
-        if self._closed_at is None:
-            if annotate and standing.queue.scores():
-                takeover.change(STOPPED)
-            self._held = standing.queue.close()
-            self._closed_at = time.monotonic()
-            self._publisher.publish(turn, "writing")
-        if time.monotonic() - self._closed_at >= standing.options.grace_seconds:
-            self._held = set()
-        self._held &= turn.machine.keys()  # the others have been answered
-        labels = {task: label for task, label in turn.machine.items() if task not in self._held}
-        writeback.write_predictions(mirror, labels, standing.form.control)
-        writeback.withdraw_all_but(mirror, turn.machine)  # a doubled prediction would convert twice
-        if annotate:
-            writeback.write_annotations(mirror, labels)
-            writeback.withdraw_all_but(mirror, turn.machine)  # wherever a person raced us
-        if self._held:
-            return "writing"
-        self._hand_back(takeover, mirror, lowered)
-        return "finished" if annotate or not turn.machine else "review"
 
-    def _hand_back(self, takeover: Takeover, mirror: Mirror, still_changed: dict[str, Any]) -> None:
-        has_labels = bool(self._project.prediction_counts().get(LABELS_VERSION))
-        own_version = takeover.own("model_version")
-        if has_labels and (not own_version or own_version == self._store.note("backend_title")):
-            # The review tab sorts, and the form pre-fills, by the project's model version.
-            still_changed = still_changed | REVIEWING
-        takeover.hold(still_changed)
-        dequeue(mirror, mirror.tasks)
-        self._show_tabs([REVIEW_TAB] * has_labels)
+def _spare(turn: Turn, wanted: int) -> list[int]:
+    if turn.model is None:
+        return []
+    ids = turn.model.ids_of(turn.model.labeler.spare(wanted))
+    turn.model.save(turn.observer.verdicts)
+    return [task for task in ids if task not in turn.situation.certified]
 
-    def _show_tabs(self, titles: list[str]) -> None:
-        if titles != self._tabs:
-            show_tabs(self._project, titles)
-            self._tabs = titles
+
+def _cause_of_withdrawal(turn: Turn) -> str:
+    if turn.model and turn.model.is_new_question and not turn.situation.certified:
+        return "The form's choices have changed."
+    unexplained = "Tasks or settings have changed since they were certified."
+    return (turn.model and turn.model.labeler.withdrawal) or unexplained

@@ -8,14 +8,15 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from hlq_ls_plugin.campaign.options import Options, names_in
+from hlq_ls_plugin.campaign.options import Options
+from hlq_ls_plugin.campaign.preflight import prepared
 from hlq_ls_plugin.campaign.vectors import Vectoriser
-from hlq_ls_plugin.errors import HlqError
-from hlq_ls_plugin.forms.config import Form, parse_form
+from hlq_ls_plugin.errors import HlqError, Unavailable
+from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.studio import backend
 from hlq_ls_plugin.studio.client import Studio, server_address
-from hlq_ls_plugin.studio.media import Media
 from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.studio.session import connection_failure
 
 SAMPLE_TASKS = 5
 IN_A_CONTAINER = (
@@ -55,7 +56,8 @@ def examine(
         form = parse_form(settings["label_config"], options.control)
         yield Check(step, True, f"{form.control.tag} {form.control.name!r}.")
         step = "Task content"
-        yield Check(step, True, _embed_a_few(project, form, options, cache_dir))
+        vectoriser = prepared(project, settings["label_config"], options, cache_dir).vectoriser
+        yield Check(step, True, _embed_a_few(project, vectoriser))
         step = "Backend"
         yield Check(step, True, _connection(project))
     except HlqError as error:
@@ -66,6 +68,8 @@ def _reach(url: str) -> str:
     try:
         reply = httpx.get(f"{url}/health", timeout=10)
     except httpx.HTTPError as error:
+        if not isinstance(failure := connection_failure(url, error), Unavailable):
+            raise failure from None
         hint = IN_A_CONTAINER if _is_local(url) else "Check LABEL_STUDIO_URL."
         raise HlqError(
             f"Nothing answers at {url} ({type(error).__name__}). Is Label Studio running? {hint}"
@@ -73,19 +77,17 @@ def _reach(url: str) -> str:
     if reply.status_code != 200:
         raise HlqError(
             f"{url}/health answered {reply.status_code}. LABEL_STUDIO_URL must be the server's "
-            "base address, with the right one of http and https, and without /projects/..."
+            "address, with the right one of http and https."
         )
     return f"Label Studio answers at {url}."
 
 
 def _owner(studio: Studio) -> str:
-    email = studio.get("/api/current-user/whoami")["email"]
+    email = studio.sdk.users.whoami().email
     return f"Signed in as {email}. Exports credit machine labels to this account."
 
 
-def _embed_a_few(project: Project, form: Form, options: Options, cache_dir: Path) -> str:
-    media = Media(project.studio, names_in(options.allow_hosts))
-    vectoriser = Vectoriser(form, options, media, cache_dir)
+def _embed_a_few(project: Project, vectoriser: Vectoriser) -> str:
     data: dict[int, dict[str, Any]] = project.first_tasks(SAMPLE_TASKS)
     if not data:
         return "There are no tasks to try yet."
@@ -102,15 +104,15 @@ def _connection(project: Project) -> str:
     ours = backend.our_backend(project)
     if ours is None:
         return f"None of ours is connected, and only `hlq serve` needs one. {LOCAL_BACKEND}"
-    if ours["state"] != "CO":
-        hint = IN_A_CONTAINER if _is_local(ours["url"]) else ""
+    if not ours.is_connected:
+        hint = IN_A_CONTAINER if _is_local(ours.url) else ""
         raise HlqError(
-            f"Label Studio cannot use {ours['url']}. Is `hlq serve` running, and does the model "
+            f"Label Studio cannot use {ours.url}. Is `hlq serve` running, and does the model "
             f"have its password? {hint}"
         )
     if not backend.webhooks_of(project, ours):
         raise HlqError(f"The backend has no webhook. {LOCAL_BACKEND}")
-    return f"Connected at {ours['url']}."
+    return f"Connected at {ours.url}."
 
 
 def _is_local(url: str) -> bool:

@@ -1,68 +1,77 @@
 """A project's settings. Flags, HLQ_ variables, "extra params" and the docs all follow this list."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from hlq_ls_plugin.errors import InputError
 
-if TYPE_CHECKING:
-    from hlq_ls_plugin.forms.config import Form
-
-WRITE_MODES = ("annotations", "predictions")
+OPERATOR_ONLY = "names a model, a file or an address"
+Restricted = Annotated[str, OPERATOR_ONLY]
 
 
-def _option(default: Any, description: str, operator_only: bool = False) -> Any:
-    return field(default=default, metadata={"help": description, "operator_only": operator_only})
+def _option(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
 
 
-@dataclass(frozen=True)
-class Options:
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
     epsilon: float = _option(0.05, "The share of final labels that may be wrong.")
     delta: float = _option(0.05, "The chance that the promise fails.")
+    second_opinions: bool = _option(False, "A label is wrong only if two people both say so.")
+    recall: str = _option("", "The share of a class to prove found, such as spam=0.9.")
     strategy: str = _option("adaptive", "adaptive, paper or paper-halving.")
     tree: str = _option("kmeans", "kmeans, rp, kd, dyadic, mixture or resilient.")
     seed: int = _option(0, "Seed of the random draws.")
     control: str = _option("", "The control to fill in, if the config has several.")
-    write: str = _option("annotations", "annotations, or predictions to review them first.")
-    budget: int = _option(0, "Stop at this many human labels. 0 is no limit.")
+    write: Literal["annotations", "predictions"] = _option(
+        "annotations", "annotations, or predictions to review them first."
+    )
+    budget: int = _option(0, "Stop at this many human labels. 0 is no limit.", ge=0)
     human_only: str = _option("", "Classes never labelled by machine, separated by commas.")
-    deadline_minutes: float = _option(30.0, "How long to wait for a task that is being held.")
-    grace_seconds: float = _option(30.0, "How long annotators get to submit their last task.")
+    deadline_minutes: float = _option(30.0, "How long to wait for a task that is held.", ge=0)
+    grace_seconds: float = _option(30.0, "How long annotators get to submit at the end.", ge=0)
     table_fields: str = _option("", "Fields to read as table columns, separated by commas.")
     embeddings_field: str = _option("", "The field that holds each task's own vector.")
     embeddings_id: str = _option("", "The field that holds a task's id in --embeddings-file.")
-    embeddings_file: str = _option("", "A Parquet or npy file of your own vectors.", True)
-    embeddings_url: str = _option("", "An OpenAI-compatible endpoint for text.", True)
-    text_model: str = _option("Xenova/all-MiniLM-L6-v2", "A model's name or folder.", True)
-    image_model: str = _option("facebook/dinov2-small", "A model's name or folder.", True)
-    audio_model: str = _option("openai/whisper-tiny", "A Whisper model's name or folder.", True)
-    allow_hosts: str = _option("", "Private hosts that tasks may link to, with commas.", True)
+    embeddings_file: Restricted = _option("", "A Parquet or npy file of your own vectors.")
+    embeddings_url: Restricted = _option("", "An OpenAI-compatible endpoint for text.")
+    text_model: Restricted = _option("Xenova/all-MiniLM-L6-v2", "A model's name or folder.")
+    image_model: Restricted = _option("facebook/dinov2-small", "A model's name or folder.")
+    audio_model: Restricted = _option("openai/whisper-tiny", "A Whisper model's name or folder.")
+    allow_hosts: Restricted = _option("", "Private hosts that tasks may link to, with commas.")
 
-    def __post_init__(self) -> None:
-        from hlq_ls_plugin.labeling.labeler import check_method
-        from hlq_ls_plugin.labeling.promise import Promise
+    def __init__(self, **values: Any) -> None:
+        from hlq_ls_plugin.labeling import (  # slow, and `--help` needs no SciPy
+            Promise,
+            check_method,
+        )
 
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{problem['loc'][0]}: {problem['msg']}.") from None
         Promise(self.epsilon, self.delta)
-        check_method(self.strategy, self.tree, self.seed)
-        if self.write not in WRITE_MODES:
-            raise InputError(f"write must be {' or '.join(WRITE_MODES)}, not {self.write!r}.")
-        for name in ("budget", "deadline_minutes", "grace_seconds"):
-            if not getattr(self, name) >= 0:
-                raise InputError(f"{name} must be 0 or more.")
+        check_method(self.strategy, self.tree, self.seed, self.second_opinions)
         if self.embeddings_file.lower().endswith(".npy") and not self.embeddings_id:
             raise InputError("An npy file needs --embeddings-id: the field with each task's row.")
 
     @property
     def method(self) -> dict[str, Any]:
         """The arguments that these options give to `Labeler`."""
-        return {
-            name: getattr(self, name) for name in ("epsilon", "delta", "strategy", "tree", "seed")
-        }
+        names = {"epsilon", "delta", "strategy", "tree", "seed", "second_opinions"}
+        return self.model_dump(include=names)
 
-    def writes_annotations(self, form: "Form") -> bool:
-        """An annotation would mark a task as finished while its other controls are empty."""
-        return self.write == "annotations" and not form.also_needed
+    @property
+    def recall_targets(self) -> dict[str, float]:
+        pairs = [pair.rpartition("=") for pair in names_in(self.recall)]
+        try:
+            return {name.strip(): float(share) for name, _, share in pairs}
+        except ValueError:
+            raise InputError(f"recall must look like spam=0.9, not {self.recall!r}.") from None
 
 
 def names_in(commas: str) -> list[str]:
@@ -71,9 +80,7 @@ def names_in(commas: str) -> list[str]:
 
 def from_extra_params(params: Any, allowed: Collection[str]) -> dict[str, Any]:
     """The settings in a model's "extra params", which any member of Label Studio can edit."""
-    from pydantic import TypeAdapter, ValidationError
-
-    known = {option.name: option for option in fields(Options)}
+    known = Options.model_fields
     try:
         if isinstance(params, str):
             params = TypeAdapter(dict).validate_json(params) if params.strip() else {}
@@ -81,15 +88,10 @@ def from_extra_params(params: Any, allowed: Collection[str]) -> dict[str, Any]:
         params = False
     if not isinstance(params, Mapping | None):
         raise InputError('Extra params must be a JSON object, such as {"epsilon": 0.02}.')
-    chosen = {}
-    for key, value in (params or {}).items():
-        name = key.replace("-", "_")
+    chosen = {key.replace("-", "_"): value for key, value in (params or {}).items()}
+    for name, value in chosen.items():
         if name not in known:
-            raise InputError(f"Unknown extra param {key[:50]!r}. Choose from: {', '.join(known)}.")
-        try:
-            chosen[name] = TypeAdapter(type(known[name].default)).validate_python(value)
-        except ValidationError as error:
-            raise InputError(f"Extra param {name}: {error.errors()[0]['msg']}.") from None
-        if known[name].metadata["operator_only"] and value not in (*allowed, known[name].default):
+            raise InputError(f"Unknown extra param {name[:50]!r}. Choose from: {', '.join(known)}.")
+        if OPERATOR_ONLY in known[name].metadata and value not in (*allowed, known[name].default):
             raise InputError(f"Extra param {name} needs `hlq serve --allow` with its exact value.")
     return chosen

@@ -6,7 +6,9 @@ import sys
 import typer
 
 from hlq_ls_plugin.cli import control, inspection, offline, running
+from hlq_ls_plugin.cli.terminal import showing_progress
 from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.logs import PLAIN, log_to_stderr
 
 app = typer.Typer(
     help="Label a few tasks by hand and the rest by machine, with a proven bound on the errors.",
@@ -25,11 +27,13 @@ for command in (
 
 
 def main() -> None:
-    # Leave through the `finally` blocks, which stop any server that the demo has started.
+    # Leave through the `finally` blocks, which give a project back to its annotators.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    log_to_stderr(PLAIN)
     try:
-        app(prog_name="hlq")
+        with showing_progress():
+            app(prog_name="hlq")
     except HlqError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

@@ -3,7 +3,6 @@
 import inspect
 import os
 from collections.abc import Callable
-from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,16 +12,21 @@ import typer
 from hlq_ls_plugin.campaign.options import Options
 
 if TYPE_CHECKING:
-    from hlq_ls_plugin.campaign.store import StateDir
+    from hlq_ls_plugin.campaign.state.folder import StateDir
     from hlq_ls_plugin.studio.project import Project
 
 Command = Callable[..., None]
-_PROJECT = typer.Option("--project", envvar="HLQ_PROJECT", min=1, help="The project's number.")
 
-ProjectId = Annotated[int, _PROJECT]
-AnyProjectId = Annotated[int | None, _PROJECT]
+ProjectId = Annotated[
+    int | None, typer.Option("--project", envvar="HLQ_PROJECT", min=1, help="The project's number.")
+]
 Url = Annotated[
-    str, typer.Option(envvar="LABEL_STUDIO_URL", show_default=False, help="Label Studio's address.")
+    str,
+    typer.Option(
+        envvar="LABEL_STUDIO_URL",
+        show_default=False,
+        help="Label Studio's address, or a project's.",
+    ),
 ]
 StateRoot = Annotated[
     Path | None, typer.Option(envvar="HLQ_STATE_DIR", help="The folder for state and caches.")
@@ -40,9 +44,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def with_options(*names: str) -> Callable[[Command], Command]:
     """Add a flag for each of the named `Options`, or all. Those given arrive as `**chosen`."""
-    options = {
-        option.name: option for option in fields(Options) if option.name in names or not names
-    }
+    options = {name: Options.model_fields[name] for name in names or Options.model_fields}
     added = [
         inspect.Parameter(
             name,
@@ -51,7 +53,7 @@ def with_options(*names: str) -> Callable[[Command], Command]:
             default=typer.Option(
                 None,
                 envvar=f"HLQ_{name.upper()}",
-                help=option.metadata["help"]
+                help=str(option.description)
                 + (f" Default: {option.default}." if option.default else ""),
             ),
         )
@@ -83,10 +85,22 @@ def state_root(given: Path | None) -> Path:
 
 
 def state_of(url: str, root: Path | None) -> "StateDir":
-    from hlq_ls_plugin.campaign.store import StateDir
+    from hlq_ls_plugin.campaign.state.folder import StateDir
     from hlq_ls_plugin.studio.client import server_address
 
     return StateDir(state_root(root), server_address(url))
+
+
+def named_project(given: int | None, url: str) -> int | None:
+    from hlq_ls_plugin.studio.client import project_in
+
+    return given or project_in(url)
+
+
+def chosen_project(given: int | None, url: str) -> int:
+    if project := named_project(given, url):
+        return project
+    raise typer.BadParameter("Name a project. `hlq run` alone lists them.", param_hint="--project")
 
 
 def project_at(url: str, project_id: int) -> "Project":

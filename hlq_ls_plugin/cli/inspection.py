@@ -1,20 +1,23 @@
 """Commands that look, and change nothing in Label Studio."""
 
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hlq_ls_plugin.cli import flags
-from hlq_ls_plugin.cli.wording import description, say
+from hlq_ls_plugin.cli.wording import description, say, task_lists
 from hlq_ls_plugin.errors import HlqError
 
 if TYPE_CHECKING:
-    from hlq_ls_plugin.campaign.store import StateDir, Store
+    from hlq_ls_plugin.campaign.state.folder import StateDir
+    from hlq_ls_plugin.campaign.state.store import Store
+
+log = logging.getLogger(__name__)
 
 Offline = Annotated[
     bool, typer.Option("--offline", help="Use the stored state, without the server.")
@@ -23,7 +26,7 @@ Offline = Annotated[
 
 @flags.with_options()
 def doctor(
-    project: flags.AnyProjectId = None,
+    project: flags.ProjectId = None,
     url: flags.Url = "",
     state_dir: flags.StateRoot = None,
     **chosen: Any,
@@ -31,7 +34,7 @@ def doctor(
     """Check the set-up, and name the fix for what is wrong."""
     from hlq_ls_plugin.campaign.doctor import examine
 
-    state = flags.state_of(url, state_dir)
+    state, project = flags.state_of(url, state_dir), flags.named_project(project, url)
     for check in examine(
         url, flags.api_key(), project, state.options(project, **chosen), state.root
     ):
@@ -43,24 +46,24 @@ def doctor(
 
 
 def status(
-    project: flags.AnyProjectId = None,
+    project: flags.ProjectId = None,
     as_json: flags.AsJson = False,
+    offline: Offline = False,
     url: flags.Url = "",
     state_dir: flags.StateRoot = None,
 ) -> None:
     """Show how far a run is, and what it is waiting for."""
-    from hlq_ls_plugin.campaign.status import load_status
+    from hlq_ls_plugin.reporting.status import load_status
 
-    state = flags.state_of(url, state_dir)
+    state, project = flags.state_of(url, state_dir), flags.named_project(project, url)
     statuses = []
     for project_id in [project] if project else state.projects():
         with state.existing(project_id) as store:
+            if not offline:
+                _notice_late_work(state, project_id, store)
             statuses.append(load_status(store, project_id))
     if as_json:
-        records = [
-            {**asdict(s), "labels_to_go": s.labels_to_go, "hours_saved": s.hours_saved}
-            for s in statuses
-        ]
+        records = [found.for_scripts() for found in statuses]
         typer.echo(json.dumps(records[0] if project else records))
     elif statuses:
         say(*(line for found in statuses for line in description(found)))
@@ -69,7 +72,7 @@ def status(
 
 
 def report(
-    project: flags.ProjectId,
+    project: flags.ProjectId = None,
     output: Annotated[Path, typer.Option(help="The file to write.")] = Path("hlq-report.html"),
     offline: Offline = False,
     browser_url: flags.BrowserUrl = "",
@@ -80,7 +83,7 @@ def report(
     from hlq_ls_plugin.studio.client import server_address
     from hlq_ls_plugin.web.report import project_page
 
-    state = flags.state_of(url, state_dir)
+    state, project = flags.state_of(url, state_dir), flags.chosen_project(project, url)
     with _up_to_date(state, project, offline) as store:
         page = project_page(store, project, server_address(browser_url or url))
     try:
@@ -91,39 +94,65 @@ def report(
 
 
 def export(
-    project: flags.ProjectId,
     output: Annotated[Path, typer.Option(help="A .csv, .jsonl or .parquet file.")],
+    project: flags.ProjectId = None,
     offline: Offline = False,
     url: flags.Url = "",
     state_dir: flags.StateRoot = None,
 ) -> None:
     """Write every task's label, and the certificate beside it."""
-    from hlq_ls_plugin.campaign import export as exports
-    from hlq_ls_plugin.campaign.status import load_status
+    from hlq_ls_plugin.reporting import export as exports
+    from hlq_ls_plugin.reporting.status import load_status, tasks
 
     exports.writer_for(output)
+    project = flags.chosen_project(project, url)
     with _up_to_date(flags.state_of(url, state_dir), project, offline) as store:
-        done = exports.export(store, load_status(store, project), output)
-    say(f"Wrote {done.tasks:,} tasks to {output}, and {done.certificate_path.name} beside it.")
+        found = load_status(store, project)
+        done = exports.export(store, found, output)
+    say(f"Wrote {tasks(done.tasks)} to {output}, and {done.certificate_path.name} beside it.")
     if done.is_partial:
-        say(f"This export is partial: {done.unlabelled:,} tasks have no label yet.")
+        say(f"This export is partial: it has no label yet for {tasks(done.unlabelled)}.")
     elif done.unlabelled:
-        say(f"{done.unlabelled:,} tasks have no label. `hlq status` lists the unresolved ones.")
+        say(f"It has no label for {tasks(done.unlabelled)}.")
+    say(found.summary, *task_lists(found))
 
 
 @contextmanager
 def _up_to_date(state: "StateDir", project_id: int, offline: bool) -> Iterator["Store"]:
-    """People may have corrected labels since the run ended. A running process keeps up itself."""
-    from hlq_ls_plugin.campaign.campaign import Campaign
+    """People may have corrected labels since the run ended."""
     from hlq_ls_plugin.errors import Unavailable
 
     with state.existing(project_id) as store:
-        if not offline and store.note("classes") and not store.is_busy():
-            with store.exclusive():
-                try:
-                    Campaign(
-                        flags.project_at(state.server_url, project_id), store, state.root
-                    ).observe()
-                except Unavailable as error:
-                    raise HlqError(f"{error} --offline uses the stored state instead.") from None
+        try:
+            if not offline:
+                _catch_up(state, project_id, store)
+        except Unavailable as error:
+            raise HlqError(f"{error} --offline uses the stored state instead.") from None
         yield store
+
+
+def _notice_late_work(state: "StateDir", project_id: int, store: "Store") -> None:
+    """What an ended run says about Label Studio's export may since have become untrue."""
+    from hlq_ls_plugin.campaign.observe.cache import TaskCache
+    from hlq_ls_plugin.campaign.state.phases import ENDED
+    from hlq_ls_plugin.campaign.state.records import Run
+
+    if store.get(Run).phase not in ENDED or store.is_driven():
+        return
+    try:
+        if not TaskCache(flags.project_at(state.server_url, project_id), store, None).is_current():
+            _catch_up(state, project_id, store)
+    except HlqError as error:
+        log.warning("Project %d is shown as hlq last saw it. %s", project_id, error)
+
+
+def _catch_up(state: "StateDir", project_id: int, store: "Store") -> None:
+    """A running process keeps up by itself."""
+    from hlq_ls_plugin.campaign.state.records import Questions
+    from hlq_ls_plugin.campaign.state.store import TURN_SECONDS
+    from hlq_ls_plugin.reporting.publish import reported_campaign
+
+    if store.find(Questions) and not store.is_driven():
+        project = flags.project_at(state.server_url, project_id)
+        with store.writing(wait=TURN_SECONDS):
+            reported_campaign(project, store, state.root).look()

@@ -12,6 +12,7 @@ import typer
 from hlq_ls_plugin.campaign.options import Options, names_in
 from hlq_ls_plugin.cli import flags
 from hlq_ls_plugin.cli.wording import say
+from hlq_ls_plugin.progress import progress
 
 if TYPE_CHECKING:
     from hlq_ls_plugin.simulation.diagnostics import Diagnosis
@@ -53,11 +54,13 @@ def simulate(
         if data.texts:
             encoder = text_encoder(options.text_model, options.embeddings_url)
             vectors = embed(data.texts, encoder, Cache(flags.state_root(state_dir))).vectors
-        score, labeler = run.simulate(vectors, data.labels, texts=data.texts, **method)
-        job = labeler.job
-        diagnosis = (
-            diagnostics.diagnose(job.tree, data.labels, job.promise, job.seed) if diagnose else None
-        )
+        with progress("Simulating"):
+            score, labeler = run.simulate(vectors, data.labels, texts=data.texts, **method)
+        diagnosis = None
+        if diagnose:
+            diagnosis = diagnostics.diagnose(
+                labeler.tree, data.labels, labeler.promise, options.seed
+            )
         model = options.text_model if data.texts else None
         records.append(
             {

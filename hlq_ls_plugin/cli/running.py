@@ -1,27 +1,21 @@
 """Commands that drive projects."""
 
-import time
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from hlq_ls_plugin.campaign.options import Options
 from hlq_ls_plugin.cli import flags
-from hlq_ls_plugin.cli.wording import counts, description, say
+from hlq_ls_plugin.cli.following import drive
+from hlq_ls_plugin.cli.wording import say
 from hlq_ls_plugin.errors import InputError
-
-if TYPE_CHECKING:
-    from hlq_ls_plugin.campaign.status import Status
-
-EXIT_UNFINISHED = 3
-REPORT_SECONDS = 10
+from hlq_ls_plugin.logs import SERVER, log_to_stderr
 
 
 @flags.with_options()
 def run(
-    project: flags.AnyProjectId = None,
+    project: flags.ProjectId = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Say what would change, and stop.")
     ] = False,
@@ -34,39 +28,44 @@ def run(
     Stop it at any time: the same command carries on, with the settings it had.
     With no --project, lists the projects.
     """
-    from hlq_ls_plugin.campaign.intentions import intentions
-    from hlq_ls_plugin.campaign.loop import turns
+    from hlq_ls_plugin.campaign.preflight import plan
+    from hlq_ls_plugin.campaign.state.commands import ChangeSettings, Move, send
+    from hlq_ls_plugin.campaign.state.phases import Event
 
-    if project is None:
+    if (project := flags.named_project(project, url)) is None:
         return _list_projects(url)
     state, target = flags.state_of(url, state_dir), flags.project_at(url, project)
     if file := chosen.get("embeddings_file"):
         chosen["embeddings_file"] = str(Path(file).resolve())
-    say(*intentions(target.settings(), state.options(project, **chosen)))
+    say(*plan(target, state.options(project, **chosen), state.root))
     if dry_run:
         return None
-    with state.open(project) as store, store.exclusive():
-        store.change_options(**chosen)
-        if store.note("halt") == "undone":
-            store.save(halt=None)
-        return _follow(turns(target, store, state.root))
+    with state.open(project) as store, store.driving():
+        send(store, ChangeSettings(values=chosen))
+        send(store, Move(event=Event.START))
+        return drive(target, store, state.root)
 
 
-def apply(project: flags.ProjectId, url: flags.Url = "", state_dir: flags.StateRoot = None) -> None:
-    """Turn reviewed predictions into annotations."""
-    from hlq_ls_plugin.forms.config import parse_form
+def apply(
+    project: flags.ProjectId = None, url: flags.Url = "", state_dir: flags.StateRoot = None
+) -> None:
+    """Turn the predictions that are there now into annotations."""
+    from hlq_ls_plugin.campaign.state.commands import Approve, send
+    from hlq_ls_plugin.campaign.state.phases import TAKEN_BACK
+    from hlq_ls_plugin.reporting.status import load_status
 
-    with flags.state_of(url, state_dir).existing(project) as store:
-        if not store.note("certificate"):
-            raise InputError("There are no certified labels to apply yet. See `hlq status`.")
-        if controls := parse_form(store.note("config"), store.options().control).also_needed:
-            raise InputError(
-                f"These tasks also need {', '.join(controls)}, so people must finish them."
-            )
-        store.change_options(write="annotations")
-        if store.is_busy():
+    project, state = flags.chosen_project(project, url), flags.state_of(url, state_dir)
+    with state.existing(project) as store:
+        status = load_status(store, project)
+        if not status.certificate or status.phase in TAKEN_BACK:
+            raise InputError("There are no certified labels to apply. See `hlq status`.")
+        if not status.can_apply:
+            raise InputError(status.notices["form"])
+        send(store, Approve())
+        if store.is_driven():
             return say("The running hlq process will now write the annotations.")
-    return run(project=project, url=url, state_dir=state_dir)
+        with store.driving():
+            return drive(flags.project_at(url, project), store, state.root)
 
 
 @flags.with_options()
@@ -114,6 +113,7 @@ def serve(
     links = server_address(browser_url or url)
     app = create_app(ServeSettings(state, key, password or None, chosen, allow or [], links))
     say(f"Serving {state.server_url} at http://{host}:{port}. Connect it under Settings, Model.")
+    log_to_stderr(SERVER)
     uvicorn.run(app, host=host, port=port, log_level="warning")
 
 
@@ -131,36 +131,5 @@ def _list_projects(url: str) -> None:
     from hlq_ls_plugin.studio.project import list_projects
 
     projects = list_projects(Studio(url, flags.api_key()))
-    say(*(f"{p['id']:>6}  {p['title']} ({p['task_number']:,} tasks)" for p in projects))
+    say(*(f"{p.id:>6}  {p.title} ({p.tasks:,} tasks)" for p in projects))
     say("Choose one with: hlq run --project NUMBER" if projects else "There are no projects yet.")
-
-
-def _follow(statuses: Iterable["Status"]) -> None:
-    """Print what is new in each status, until the run ends."""
-    from hlq_ls_plugin.campaign.status import ENDED
-
-    last, last_counts, counted_at = "", "", 0.0
-    warned: set[str] = set()
-    was_ended = False
-    for status in statuses:
-        if status.phase in ENDED and not was_ended:
-            was_ended = True  # one more turn takes in what people did during the last write
-            continue
-        if was_ended := status.phase in ENDED:
-            say(*description(status))
-            raise typer.Exit(EXIT_UNFINISHED if status.phase == "budget" else 0)
-        headline = status.error or status.summary
-        if headline != last:
-            say(last := headline)
-        if (
-            status.tasks
-            and counts(status) != last_counts
-            and time.monotonic() - counted_at > REPORT_SECONDS
-        ):
-            say(last_counts := counts(status))
-            counted_at = time.monotonic()
-        # A notice's figures move with every answer, and its first words do not.
-        say(*(notice for notice in status.notices if notice[:15] not in warned))
-        warned |= {notice[:15] for notice in status.notices}
-    say("The run was undone.")
-    raise typer.Exit(EXIT_UNFINISHED)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    from hlq_ls_plugin.campaign.status import Status
+    from hlq_ls_plugin.reporting.status import Status
 
 MAX_LISTED = 15
 
@@ -19,6 +19,8 @@ def say(*lines: str) -> None:
 
 def counts(status: "Status") -> str:
     parts = [f"{status.human_labels:,} of {status.tasks:,} tasks labelled by people"]
+    if status.second_opinions:
+        parts.append(f"{status.second_opinions:,} of them twice")
     if status.machine_labels:
         parts.append(f"{status.machine_labels:,} by machine")
     if status.labels_to_go:
@@ -28,6 +30,9 @@ def counts(status: "Status") -> str:
 
 def description(status: "Status") -> Iterator[str]:
     yield f"Project {status.project}, {status.title!r}: {status.summary}"
+    if (activity := status.activity).description:
+        share = f": {activity.done:,} of {activity.total:,}" if activity.total else ""
+        yield f"{activity.description}{share}."
     if status.error:
         yield f"Error: {status.error}"
     if status.epsilon:
@@ -36,7 +41,11 @@ def description(status: "Status") -> Iterator[str]:
         yield status.promise
     if status.agreement is not None:
         yield f"Annotators agree with each other {status.agreement:.0%} of the time."
+    yield from task_lists(status)
+    yield from status.warnings
+
+
+def task_lists(status: "Status") -> Iterator[str]:
     for heading, ids in status.task_lists.items():
         more = f" and {len(ids) - MAX_LISTED:,} more" if len(ids) > MAX_LISTED else ""
         yield f"{heading}: task {', '.join(map(str, ids[:MAX_LISTED]))}{more}"
-    yield from status.warnings

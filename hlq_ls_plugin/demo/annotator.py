@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from hlq_ls_plugin.forms.config import parse_form
-from hlq_ls_plugin.studio.client import Refused
 from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.studio.session import Refused
 from hlq_ls_plugin.studio.tasks import QUEUE_VERSION
 
 PRETENDED_SECONDS = 5.0
@@ -30,7 +30,7 @@ class SimulatedAnnotator:
             return None
 
     def submit(self, task_id: int, label: str | None, **fields: Any) -> dict[str, Any]:
-        result = [] if label is None else [{**self.control.region(label), "origin": "manual"}]
+        result = [] if label is None else self.control.result(label, origin="manual")
         body = {"result": result, "lead_time": PRETENDED_SECONDS, **fields}
         return self.project.studio.send("POST", f"/api/tasks/{task_id}/annotations/", body)
 

@@ -12,8 +12,9 @@ import numpy as np
 from PIL import Image
 
 from hlq_ls_plugin.batches import batches
-from hlq_ls_plugin.studio.client import TIMEOUT, Studio
+from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.studio.session import TIMEOUT
 
 IMPORT_BATCH = 10_000
 
@@ -31,10 +32,8 @@ def choices_config(tag: str, field: str, classes: Iterable[str], **attributes: s
 def create_project(
     studio: Studio, title: str, config: str, tasks: Sequence[dict[str, Any]], **settings: Any
 ) -> tuple[Project, list[int]]:
-    created = studio.send(
-        "POST", "/api/projects/", {"title": title, "label_config": config, **settings}
-    )
-    project = Project(studio, created["id"])
+    created = studio.sdk.projects.create(title=title, label_config=config, **settings)
+    project = Project(studio, created.id)
     return project, import_tasks(project, tasks)
 
 
@@ -42,8 +41,8 @@ def import_tasks(project: Project, tasks: Sequence[dict[str, Any]]) -> list[int]
     """The new tasks' ids, in order."""
     ids = []
     for batch in batches(tasks, IMPORT_BATCH):
-        reply = project.studio.send("POST", f"{project.path}/import", batch, return_task_ids=True)
-        ids += reply["task_ids"]
+        sdk = project.studio.sdk
+        ids += sdk.projects.import_tasks(project.id, request=batch, return_task_ids=True).task_ids
     return ids
 
 

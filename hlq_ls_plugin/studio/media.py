@@ -14,7 +14,8 @@ from requests.adapters import Retry
 from hlq_ls_plugin import certificates
 from hlq_ls_plugin.errors import HlqError, Unavailable, Unusable
 from hlq_ls_plugin.studio.addresses import PublicOnly
-from hlq_ls_plugin.studio.client import NEW_CONNECTION, Studio
+from hlq_ls_plugin.studio.client import Studio
+from hlq_ls_plugin.studio.session import NEW_CONNECTION
 
 MAX_BYTES = 50 * 2**20
 MAX_RECORDING_BYTES = 250 * 2**20

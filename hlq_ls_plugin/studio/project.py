@@ -1,50 +1,47 @@
-"""Reads and writes for one Label Studio project."""
+"""One Label Studio project: its settings, and reads of its tasks."""
 
 import json
+import logging
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
+from dataclasses import dataclass
 from typing import Any
 
 from hlq_ls_plugin.batches import batches
 from hlq_ls_plugin.errors import InputError
-from hlq_ls_plugin.studio.client import Refused, Studio
-from hlq_ls_plugin.studio.tasks import FIELDS, MARKER, OUTLINE_FIELDS
+from hlq_ls_plugin.studio.client import Studio
+from hlq_ls_plugin.studio.filters import Filter, all_of, selection, where
+from hlq_ls_plugin.studio.session import Refused, ServerFault
+from hlq_ls_plugin.studio.tasks import FIELDS, OUTLINE_FIELDS, RawTask
 
 PAGE_SIZE = 2000
 IDS_PER_READ = 400  # they travel in the address, which servers limit to about 4 kB
-Filter = dict[str, Any]
+
+log = logging.getLogger(__name__)
 
 
-def where(column: str, operator: str, value: Any, kind: str = "Number") -> Filter:
-    return {"filter": f"filter:tasks:{column}", "operator": operator, "type": kind, "value": value}
+@dataclass(frozen=True)
+class Listed:
+    id: int
+    title: str
+    tasks: int
 
 
-def stamped(operator: str, moment: datetime) -> Filter:
-    """Compares the time of a task's latest change, which we call its stamp."""
-    return where("updated_at", operator, moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ"), "Datetime")
-
-
-def all_of(*filters: Filter) -> dict[str, Any]:
-    return {"conjunction": "and", "items": list(filters)}
-
-
-def list_projects(studio: Studio) -> list[dict[str, Any]]:
-    projects: list[dict[str, Any]] = []
-    for page in range(1, 1000):
-        reply = studio.get("/api/projects/", page=page, include="id,title,task_number")
-        projects += reply["results"]
-        if not reply["next"]:
-            break
-    return sorted(projects, key=lambda project: project["id"])
+def list_projects(studio: Studio) -> list[Listed]:
+    found = studio.sdk.projects.list(include="id,title,task_number")
+    return sorted((Listed(p.id, p.title, p.task_number) for p in found), key=lambda p: p.id)
 
 
 class Project:
+    """Tasks are read as plain JSON. The SDK's models of them take many times longer to build."""
+
     def __init__(self, studio: Studio, project_id: int) -> None:
         self.studio, self.id = studio, project_id
         self.path = f"/api/projects/{project_id}"
 
     def settings(self) -> dict[str, Any]:
         try:
+            # Not the SDK's model, which would turn the times and settings that we store and send
+            # back into other values.
             return self.studio.get(f"{self.path}/")
         except Refused as error:
             if error.status != 404:
@@ -54,69 +51,84 @@ class Project:
             ) from None
 
     def change_settings(self, changes: dict[str, Any]) -> None:
-        self.studio.send("PATCH", f"{self.path}/", changes)
+        self.studio.sdk.projects.update(self.id, **changes)
 
     def prediction_counts(self) -> dict[str, int]:
-        """The number of predictions of each model version."""
+        """The number of predictions of each model version. The SDK has no such call."""
         return self.studio.get(f"{self.path}/model-versions/")
-
-    def backends(self) -> list[dict[str, Any]]:
-        return self.studio.get("/api/ml/", project=self.id)
 
     def count(self, *filters: Filter) -> int:
         return self._page({"filters": all_of(*filters)}, include="id", page_size=1)["total"]
 
     def first_tasks(self, count: int) -> dict[int, dict[str, Any]]:
         """The data of a few tasks, by id."""
-        page = self._page({}, include="id,data", resolve_uri=False, page_size=count)
-        return {task["id"]: task["data"] for task in page["tasks"]}
+        ids = [task["id"] for task in self._page({}, include="id", page_size=count)["tasks"]]
+        return {task["id"]: task["data"] for _, tasks in self.read(ids) for task in tasks}
 
     def stamps(self, *filters: Filter) -> dict[int, str]:
         """When each task last changed."""
         pages = self._pages({}, filters, include="id,updated_at", page_size=10 * PAGE_SIZE)
         return {task["id"]: task["updated_at"] for page in pages for task in page}
 
-    def read(self, ids: Collection[int]) -> Iterator[tuple[Sequence[int], list[dict[str, Any]]]]:
-        """Batches of ids, each with those of its tasks that still exist."""
-        for batch, tasks in self._by_id(ids, fields="all", include=FIELDS):
-            yield batch, [self._with_drafts(task) for task in tasks]
+    def locked(self) -> set[int]:
+        """The tasks that Label Studio has handed to someone who has not submitted them yet.
 
-    def outlines(self, ids: Collection[int]) -> dict[int, dict[str, Any]]:
+        The Data Manager does not list this column, so a server may refuse to filter on it.
+        """
+        try:
+            return set(self.stamps(where("locks", "empty", False)))
+        except (Refused, ServerFault) as error:
+            log.debug("Cannot tell which tasks are locked: %s", error)
+            return set()
+
+    def read(self, ids: Collection[int]) -> Iterator[tuple[Sequence[int], list[RawTask]]]:
+        """Batches of ids, lowest first, each with those of its tasks that still exist."""
+        for batch in _readable_batches(ids):
+            yield batch, [self._with_drafts(task) for task in self._whole(batch)]
+
+    def outlines(self, ids: Collection[int]) -> dict[int, RawTask]:
         """Tasks with only the counts of their annotations, which come five times as fast."""
-        return {t["id"]: t for _, tasks in self._by_id(ids, include=OUTLINE_FIELDS) for t in tasks}
+        found = (self._by_id(batch, include=OUTLINE_FIELDS) for batch in _readable_batches(ids))
+        return {task["id"]: task for tasks in found for task in tasks}
 
-    def act(self, action: str, ids: Sequence[int], *only: Filter, **form: Any) -> dict[str, Any]:
-        """Run a Data Manager action on those of `ids` that pass the filters."""
-        body = {**_selection(ids), "filters": all_of(*only), **form}
-        return self.studio.send("POST", "/api/dm/actions/", body, id=action, project=self.id)
+    def _whole(self, ids: Sequence[int]) -> list[RawTask]:
+        """One task that the server cannot encode fails its whole list, so halve down to it."""
+        try:
+            return self._by_id(ids, fields="all", include=f"{FIELDS},data")
+        except ServerFault:
+            if len(ids) > 1:
+                return self._whole(ids[: len(ids) // 2]) + self._whole(ids[len(ids) // 2 :])
+        try:
+            without_data = self._by_id(ids, fields="all", include=FIELDS)
+        except ServerFault as error:
+            raise ServerFault(f"{error} It cannot send task {ids[0]}.") from None
+        try:
+            return self._by_id(ids, fields="all", include=f"{FIELDS},data")  # if the fault passed
+        except ServerFault:
+            return [{**task, "data": {}, "unreadable": True} for task in without_data]
 
-    def _with_drafts(self, task: dict[str, Any]) -> dict[str, Any]:
+    def _with_drafts(self, task: RawTask) -> RawTask:
         """A list of tasks says if anyone has a draft, but would show only our own account's."""
         drafts = [{"annotation": None}] if task.pop("draft_exists") else []
-        if drafts and MARKER in str(task["annotations"]):
-            listed = self.studio.get(f"/api/tasks/{task['id']}/drafts")
+        if drafts and task["annotations"]:
+            listed = self.studio.get(f"/api/tasks/{task['id']}/drafts")  # not in the SDK
             drafts = [{"annotation": draft["annotation"]} for draft in listed]
         return {**task, "drafts": drafts}
 
-    def _by_id(
-        self, ids: Collection[int], **params: Any
-    ) -> Iterator[tuple[Sequence[int], list[dict[str, Any]]]]:
-        def fetch(query: dict[str, Any], *filters: Filter) -> list[dict[str, Any]]:
-            pages = self._pages(query, filters, resolve_uri=False, page_size=PAGE_SIZE, **params)
-            return [task for page in pages for task in page if task["id"] in wanted]
-
+    def _by_id(self, ids: Sequence[int], **params: Any) -> list[RawTask]:
+        query, filters = {"selectedItems": selection(ids)}, []
+        if _is_dense(ids):
+            query = {}
+            filters = [where("id", "greater", ids[0] - 1), where("id", "less_or_equal", ids[-1])]
+        elif len(ids) > IDS_PER_READ:
+            return [t for part in batches(ids, IDS_PER_READ) for t in self._by_id(part, **params)]
+        pages = self._pages(query, filters, resolve_uri=False, page_size=PAGE_SIZE, **params)
         wanted = set(ids)
-        for batch in batches(sorted(wanted), PAGE_SIZE):
-            if batch[-1] - batch[0] < 1.5 * len(batch):
-                first = where("id", "greater_or_equal", batch[0])
-                yield batch, fetch({}, first, where("id", "less_or_equal", batch[-1]))
-            else:
-                for part in batches(batch, IDS_PER_READ):
-                    yield part, fetch(_selection(part))
+        return [task for page in pages for task in page if task["id"] in wanted]
 
     def _pages(
         self, query: dict[str, Any], filters: Sequence[Filter], **params: Any
-    ) -> Iterator[list[dict[str, Any]]]:
+    ) -> Iterator[list[RawTask]]:
         """Pages by id, not by number, so that size caps and deletions cannot hide a task."""
         last = 0
         while True:
@@ -132,7 +144,10 @@ class Project:
         return self.studio.get("/api/tasks/", project=self.id, query=text, **params)
 
 
-def _selection(ids: Sequence[int]) -> dict[str, Any]:
-    if len(ids) == 0:
-        raise ValueError("An empty selection would mean every task to Label Studio.")
-    return {"selectedItems": {"all": False, "included": [int(task) for task in ids]}}
+def _readable_batches(ids: Collection[int]) -> Iterator[Sequence[int]]:
+    return batches(sorted(set(ids)), PAGE_SIZE)
+
+
+def _is_dense(ids: Sequence[int]) -> bool:
+    """Whether reading the whole range of sorted `ids` wastes little."""
+    return ids[-1] - ids[0] < 1.5 * len(ids)

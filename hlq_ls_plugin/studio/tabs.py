@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from hlq_ls_plugin.studio.project import Project, all_of, where
+from hlq_ls_plugin.studio.filters import all_of, where
+from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION
 
 QUEUE_TAB, REVIEW_TAB = "hlq: queue", "hlq: review"
@@ -23,14 +24,14 @@ HIDDEN_COLUMNS = (
 
 def show_tabs(project: Project, titles: Collection[str]) -> None:
     """Make `titles` the only tabs of ours. Both sort by score, lowest first."""
-    views = project.studio.get("/api/dm/views/", project=project.id)
-    present = {view["id"]: (view["data"] or {}).get("title") for view in views}
+    views = project.studio.sdk.views.list(project=project.id)
+    present = {view.id: (view.data or {}).get("title") for view in views}
     if titles and not views:
         # Label Studio shows its own first tab only until another one is saved.
         _add(project, {"title": "Default"})
     for view_id, title in present.items():
         if title in FILTERS and title not in titles:
-            project.studio.send("DELETE", f"/api/dm/views/{view_id}/")
+            project.studio.sdk.views.delete(str(view_id))
     for title in sorted(set(titles) - set(present.values())):
         filters = all_of(*FILTERS[title])
         _add(project, {"title": title, "filters": filters, "ordering": ["tasks:predictions_score"]})
@@ -43,4 +44,4 @@ def _add(project: Project, data: dict[str, Any]) -> None:
         "target": "tasks",
         "hiddenColumns": {"explore": hidden, "labeling": hidden},
     }
-    project.studio.send("POST", "/api/dm/views/", {"project": project.id, "data": layout | data})
+    project.studio.sdk.views.create(project=project.id, data=layout | data)

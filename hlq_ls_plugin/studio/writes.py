@@ -1,12 +1,13 @@
-"""Every write of a prediction or an annotation. None of them can touch a person's work."""
+"""Every write to a task. None of them can touch a person's work."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
 from hlq_ls_plugin.errors import HlqError, Unavailable
-from hlq_ls_plugin.studio.client import Refused
-from hlq_ls_plugin.studio.project import Filter, Project, stamped, where
+from hlq_ls_plugin.studio.filters import Filter, all_of, drafted, selection, stamped, where
+from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.studio.session import Refused
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION, Annotation, Prediction, Task
 
 IMPORT_BATCH = 50_000  # large, since the server recounts the whole project after each import
@@ -18,9 +19,6 @@ CREATE_COST = 17
 RECOUNT_COST = 0.35  # for each task that has a prediction or an annotation
 SCAN_COST = 0.02  # for each task of the project
 
-UNLABELLED = where("total_annotations", "equal", 0)
-NO_DRAFT = where("draft_exists", "equal", False, "Boolean")
-
 
 def import_pays(predictions: int, tasks: Collection[Task]) -> bool:
     """Whether an import into a project of `tasks` is quicker than one call a prediction."""
@@ -28,26 +26,25 @@ def import_pays(predictions: int, tasks: Collection[Task]) -> bool:
     return predictions * CREATE_COST > recounted * RECOUNT_COST + len(tasks) * SCAN_COST
 
 
-def is_importable(prediction: dict[str, Any]) -> bool:
-    """The import drops nested choices, though the labelling screen makes them."""
-    choices = (c for region in prediction["result"] for c in region["value"].get("choices", []))
-    return not any(isinstance(choice, list) for choice in choices)
-
-
 def create_prediction(project: Project, prediction: dict[str, Any]) -> None:
     try:
-        project.studio.send("POST", "/api/predictions/", prediction)
+        project.studio.sdk.predictions.create(**prediction)
     except Refused:
         if project.count(where("id", "equal", prediction["task"])):  # else it was deleted just now
             raise
 
 
 def import_predictions(project: Project, predictions: Sequence[dict[str, Any]]) -> None:
-    created = project.studio.send("POST", f"{project.path}/import/predictions", predictions)
-    if created["created"] != len(predictions):
-        # A few can be lost to tasks deleted just now; the next turn sends only the rest.
-        raise (Unavailable if created["created"] else HlqError)(
-            f"Label Studio kept {created['created']} of {len(predictions)} predictions. "
+    """After `Unavailable`, read the tasks again and send what is missing."""
+    try:
+        reply = project.studio.sdk.projects.import_predictions(project.id, request=predictions)
+    except Refused:
+        if deleted := {p["task"] for p in predictions} - project.stamps().keys():
+            raise Unavailable(f"Task {min(deleted)} was deleted while we wrote to it.") from None
+        raise
+    if reply.created != len(predictions):
+        raise (Unavailable if reply.created else HlqError)(
+            f"Label Studio kept {reply.created} of {len(predictions)} predictions. "
             "Its log says why; check that the label config still offers every label."
         )
 
@@ -57,35 +54,34 @@ def convert_predictions(project: Project, tasks: Sequence[Task]) -> int:
 
     Returns how many were made.
     """
-    ids, only = [task.id for task in tasks], (UNLABELLED, NO_DRAFT, _unchanged(tasks))
-    reply = project.act("predictions_to_annotations", ids, *only, model_version=LABELS_VERSION)
+    only = (where("total_annotations", "equal", 0), drafted(False), _unchanged(tasks))
+    ids = [task.id for task in tasks]
+    reply = act(project, "predictions_to_annotations", ids, *only, model_version=LABELS_VERSION)
     return int(reply["detail"].split()[1])  # "Created 12 annotations"
 
 
-def remove_annotations(
-    project: Project, doomed: Sequence[tuple[Task, Collection[Annotation]]]
-) -> None:
-    """Remove untouched machine annotations. The tasks must have been read a moment ago."""
-    alone = []
-    for task, annotations in doomed:
-        if any(a.source != "ours" or a.has_draft for a in annotations):
-            raise ValueError(f"Refusing to delete a person's work on task {task.id}.")
-        if len(task.annotations) == 1 and not task.has_draft:
-            alone.append(task)
-            continue
-        # The bulk action would take the task's other annotations and its drafts as well.
-        for annotation in annotations:
-            _delete(project, f"/api/annotations/{annotation.id}/")
-    if alone:
-        # A filter on the result's text would do too, but SQLite takes quadratic time over it.
-        project.act(
-            "delete_tasks_annotations",
-            [task.id for task in alone],
-            where("total_annotations", "equal", 1),
-            where("cancelled_annotations", "equal", 0),
-            NO_DRAFT,
-            _unchanged(alone),
-        )
+def is_bulk_removable(task: Task, annotation: Annotation) -> bool:
+    """The bulk action takes all of one account's annotations on a task, and its drafts."""
+    by_its_author = [other for other in task.annotations if other.author == annotation.author]
+    return by_its_author == [annotation] and annotation.author is not None and not task.has_draft
+
+
+def remove_in_bulk(project: Project, doomed: Sequence[tuple[Task, Annotation]]) -> None:
+    """The server leaves out each task that has changed or gained a draft since we read it.
+
+    No filter is on a count of annotations, which is wrong after a crash of the server.
+    """
+    _check_ours(annotation for _, annotation in doomed)
+    as_read = _unchanged(task for task, _ in doomed)
+    for author in {annotation.author for _, annotation in doomed}:
+        ids = [task.id for task, annotation in doomed if annotation.author == author]
+        act(project, "delete_tasks_annotations", ids, drafted(False), as_read, annotator=author)
+
+
+def remove_annotation(project: Project, annotation: Annotation) -> None:
+    """This call takes no filter, so the annotation must have been read in the call before it."""
+    _check_ours([annotation])
+    _delete(project.studio.sdk.annotations.delete, annotation.id)
 
 
 def remove_predictions(
@@ -95,21 +91,47 @@ def remove_predictions(
     alone = {task.id for task, _ in doomed if len(task.predictions) == 1}
     if alone:
         still_alone = where("total_predictions", "less_or_equal", 1)
-        reply = project.act("delete_tasks_predictions", sorted(alone), still_alone)
+        reply = act(project, "delete_tasks_predictions", sorted(alone), still_alone)
         if reply["processed_items"] != len(alone):
             alone.clear()
     for prediction in (p for task, ours in doomed if task.id not in alone for p in ours):
-        _delete(project, f"/api/predictions/{prediction.id}/")
+        _delete(project.studio.sdk.predictions.delete, prediction.id)
 
 
-def _unchanged(tasks: Sequence[Task]) -> Filter:
+def set_overlap(project: Project, task_id: int, overlap: int, is_labelled: bool) -> None:
+    """The server does not work out again whether the task is finished, so it is told."""
+    try:
+        project.studio.sdk.tasks.update(str(task_id), overlap=overlap, is_labeled=is_labelled)
+    except Refused as error:
+        if error.status != 404:
+            raise
+
+
+def act(
+    project: Project, action: str, ids: Sequence[int], *only: Filter, **form: Any
+) -> dict[str, Any]:
+    """Run a Data Manager action on those of `ids` that pass the filters.
+
+    The SDK's call drops the reply, which says how many tasks the action took.
+    """
+    body = {"selectedItems": selection(ids), "filters": all_of(*only), **form}
+    return project.studio.send("POST", "/api/dm/actions/", body, id=action, project=project.id)
+
+
+def _unchanged(tasks: Iterable[Task]) -> Filter:
     """Leaves out any of `tasks` that someone has changed since we read them."""
     return stamped("less_or_equal", max(datetime.fromisoformat(task.updated_at) for task in tasks))
 
 
-def _delete(project: Project, path: str) -> None:
+def _check_ours(annotations: Iterable[Annotation]) -> None:
+    for annotation in annotations:
+        if annotation.source != "ours" or annotation.has_draft:
+            raise ValueError(f"Refusing to delete a person's work in annotation {annotation.id}.")
+
+
+def _delete(delete: Callable[[int], None], item_id: int) -> None:
     try:
-        project.studio.send("DELETE", path)
+        delete(item_id)
     except Refused as error:
         if error.status != 404:
             raise

@@ -1,5 +1,6 @@
 """The ML backend protocol and the pages. Every endpoint answers at once."""
 
+import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Annotated, Any, TypeVar
@@ -9,16 +10,18 @@ from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from hlq_ls_plugin.campaign.options import Options, from_extra_params
-from hlq_ls_plugin.campaign.status import Status, load_status
+from hlq_ls_plugin.campaign.state.phases import Phase
 from hlq_ls_plugin.errors import HlqError, InputError
 from hlq_ls_plugin.forms.config import parse_form
-from hlq_ls_plugin.progress import console
+from hlq_ls_plugin.reporting.status import Status, load_status
 from hlq_ls_plugin.studio.backend import BACKEND_VERSION
 from hlq_ls_plugin.web import report
 from hlq_ls_plugin.web.guard import limited_body, require_access
 from hlq_ls_plugin.web.metrics import prometheus_text
 from hlq_ls_plugin.web.settings import ServeSettings
 from hlq_ls_plugin.web.supervisor import Supervisor
+
+log = logging.getLogger(__name__)
 
 
 def _project_id(project: Any) -> Any:
@@ -75,7 +78,7 @@ def create_app(settings: ServeSettings) -> FastAPI:
 
     @app.exception_handler(HlqError)
     async def explain(_: Request, error: HlqError) -> JSONResponse:
-        console.print(f"Refused a request: {error}")
+        log.warning("Refused a request: %s", error)
         return JSONResponse({"error": str(error)}, 400 if isinstance(error, InputError) else 500)
 
     @app.get("/health")
@@ -108,7 +111,7 @@ def _protocol(settings: ServeSettings, supervisor: Supervisor) -> APIRouter:
     @router.post("/webhook")
     async def webhook(body: Annotated[Event, Depends(_parsed(Event))]) -> dict[str, str]:
         if body.project:
-            supervisor.wake(body.project, restart=body.action == "START_TRAINING")
+            supervisor.wake(body.project, to_train=body.action == "START_TRAINING")
         return {"status": "ok"}
 
     @router.get("/versions")
@@ -126,7 +129,7 @@ def _pages(settings: ServeSettings) -> APIRouter:
             with state.open(project_id) as store:
                 return load_status(store, project_id)
         except HlqError as error:
-            return Status(project_id, "failed", error=str(error))
+            return Status(project=project_id, phase=Phase.FAILED, error=str(error))
 
     @router.get("/", response_class=HTMLResponse)
     def index() -> str:
@@ -140,7 +143,7 @@ def _pages(settings: ServeSettings) -> APIRouter:
             return report.project_page(store, project_id, settings.browser_url, live=True)
 
     @router.get("/metrics", response_class=PlainTextResponse)
-    def metrics() -> str:
+    def metrics() -> bytes:
         return prometheus_text([status_of(project) for project in state.projects()])
 
     return router

@@ -1,34 +1,35 @@
-"""Each project's status in Prometheus's text format."""
+"""Each project's status, for Prometheus."""
 
 from collections.abc import Callable, Sequence
 
-from hlq_ls_plugin.campaign.status import PHASES, Status
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+from hlq_ls_plugin.campaign.state.phases import Phase
+from hlq_ls_plugin.reporting.status import Status
 
 GAUGES: dict[str, tuple[str, Callable[[Status], float | None]]] = {
     "tasks": ("Tasks in the project.", lambda s: s.tasks),
     "human_labels": ("Tasks that people have labelled.", lambda s: s.human_labels),
+    "second_opinions": ("Tasks that a second person has labelled.", lambda s: s.second_opinions),
     "machine_labels": ("Certified machine labels.", lambda s: s.machine_labels),
     "queued_tasks": ("Tasks in the queue.", lambda s: s.queued),
     "unresolved_tasks": ("Tasks left unsettled.", lambda s: sum(map(len, s.unresolved.values()))),
     "labels_to_go": ("Forecast of the human labels still needed.", lambda s: s.labels_to_go),
-    "running": ("1 if a process is driving the project.", lambda s: int(s.running)),
-    "error": ("1 if the last turn failed.", lambda s: int(bool(s.error))),
+    "running": ("1 if a process is driving the project.", lambda s: s.running),
+    "error": ("1 if the last turn failed.", lambda s: bool(s.error)),
 }
 
 
-def prometheus_text(statuses: Sequence[Status]) -> str:
-    lines = []
+def prometheus_text(statuses: Sequence[Status]) -> bytes:
+    registry = CollectorRegistry()
     for name, (description, read) in GAUGES.items():
-        lines += [f"# HELP hlq_{name} {description}", f"# TYPE hlq_{name} gauge"]
-        lines += [
-            f'hlq_{name}{{project="{s.project}"}} {read(s)}'
-            for s in statuses
-            if read(s) is not None
-        ]
-    lines += ["# HELP hlq_phase 1 for the phase that the run is in.", "# TYPE hlq_phase gauge"]
-    lines += [
-        f'hlq_phase{{project="{s.project}",phase="{phase}"}} {int(s.phase == phase)}'
-        for s in statuses
-        for phase in PHASES
-    ]
-    return "\n".join(lines) + "\n"
+        gauge = Gauge(f"hlq_{name}", description, ["project"], registry=registry)
+        for status in statuses:
+            if (value := read(status)) is not None:
+                gauge.labels(status.project).set(value)
+    description = "1 for the phase that the run is in."
+    gauge = Gauge("hlq_phase", description, ["project", "phase"], registry=registry)
+    for status in statuses:
+        for phase in Phase:
+            gauge.labels(status.project, phase).set(status.phase is phase)
+    return generate_latest(registry)

@@ -7,7 +7,7 @@ import io
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
-from hlq_ls_plugin.campaign.outcome import HUMAN, Outcome
+from hlq_ls_plugin.reporting.outcome import HUMAN, Outcome
 
 WIDTH, HEIGHT, MARGIN = 1500, 840, 20
 UNLABELLED = "#c8ccd4"

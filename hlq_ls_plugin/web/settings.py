@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hlq_ls_plugin.campaign.store import StateDir
+from hlq_ls_plugin.campaign.state.folder import StateDir
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """One process for each project, so that a busy or failing one cannot hold up the rest."""
 
+import logging
+import math
 import multiprocessing
 import queue
 import threading
@@ -10,14 +12,17 @@ from multiprocessing.process import BaseProcess
 from multiprocessing.synchronize import BoundedSemaphore
 from typing import NamedTuple
 
+from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.errors import HlqError
-from hlq_ls_plugin.progress import console
 from hlq_ls_plugin.web.settings import ServeSettings
 from hlq_ls_plugin.web.worker import work
 
 MAX_PROJECTS = 50
 RESTART_SECONDS = 20
 PROCESSES = multiprocessing.get_context("spawn")
+STOP_SECONDS = 8  # for a worker to give its project back to the annotators
+
+log = logging.getLogger(__name__)
 
 
 class Worker(NamedTuple):
@@ -31,10 +36,11 @@ class Supervisor:
         self._settings = settings
         self._requests: queue.SimpleQueue[tuple[int, bool] | None] = queue.SimpleQueue()
         self._workers: dict[int, Worker] = {}
+        self._trained_at: dict[int, float] = {}  # events that came while a worker was leaving
 
-    def wake(self, project_id: int, restart: bool = False) -> None:
-        """Returns at once. `restart` also begins a new run after a pause or an undo."""
-        self._requests.put((project_id, restart))
+    def wake(self, project_id: int, to_train: bool = False) -> None:
+        """Returns at once. `to_train` may begin a new run after an undo."""
+        self._requests.put((project_id, to_train))
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -46,13 +52,15 @@ class Supervisor:
             self._requests.put(None)
             thread.join()
             for worker in self._workers.values():
-                worker.process.terminate()  # safe at any point, as a crash is
-                worker.process.join()
+                worker.process.terminate()
+            for worker in self._workers.values():
+                worker.process.join(STOP_SECONDS)
+                worker.process.kill()  # safe at any point, as a crash is
 
     def _supervise(self) -> None:
         for project_id in self._settings.state.projects():
             with _reported(project_id), self._settings.state.open(project_id) as store:
-                if store.note("backend_title") is not None:
+                if store.get(Run).backend_title is not None:
                     self._start(project_id)
         while True:
             self._reap()
@@ -62,15 +70,14 @@ class Supervisor:
                 with _reported(request[0]):
                     self._serve(*request)
 
-    def _serve(self, project_id: int, restart: bool) -> None:
-        if restart and project_id in self._settings.state.projects():
-            with self._settings.state.open(project_id) as store:
-                store.save(halt=None)
+    def _serve(self, project_id: int, to_train: bool) -> None:
         if worker := self._workers.get(project_id):
+            if to_train:
+                self._trained_at[project_id] = time.monotonic()
             with suppress(ValueError):  # it has yet to notice the last one
                 worker.wake_up.release()
         elif len(self._workers) < MAX_PROJECTS:
-            self._start(project_id)
+            self._start(project_id, to_train)
         else:
             raise HlqError(f"One backend serves at most {MAX_PROJECTS} projects.")
 
@@ -78,12 +85,15 @@ class Supervisor:
         for project_id, worker in list(self._workers.items()):
             if worker.process.exitcode == 0:
                 del self._workers[project_id]
+                if time.monotonic() - self._trained_at.pop(project_id, -math.inf) < RESTART_SECONDS:
+                    self._start(project_id, to_train=True)
             elif worker.process.exitcode and time.monotonic() - worker.started_at > RESTART_SECONDS:
                 self._start(project_id)
 
-    def _start(self, project_id: int) -> None:
+    def _start(self, project_id: int, to_train: bool = False) -> None:
         wake_up = PROCESSES.BoundedSemaphore(1)
-        process = PROCESSES.Process(target=work, args=(self._settings, project_id, wake_up))
+        arguments = (self._settings, project_id, wake_up, to_train)
+        process = PROCESSES.Process(target=work, args=arguments, name=f"project {project_id}")
         process.start()
         self._workers[project_id] = Worker(process, wake_up, time.monotonic())
 
@@ -93,4 +103,4 @@ def _reported(project_id: int) -> Iterator[None]:
     try:
         yield
     except HlqError as error:
-        console.print(f"Project {project_id}: {error}")
+        log.error("Project %d: %s", project_id, error)

@@ -3,7 +3,7 @@ import sqlite3
 import numpy as np
 import pytest
 
-from hlq_ls_plugin.campaign.store import StateDir
+from hlq_ls_plugin.campaign.state.folder import StateDir
 from hlq_ls_plugin.errors import HlqError
 
 

@@ -6,11 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+from hlq_ls_plugin.labeling.promise import Promise
 from typer.testing import CliRunner
 
 from hlq_ls_plugin.cli import app
 from hlq_ls_plugin.errors import HlqError, InputError
-from hlq_ls_plugin.labeling.promise import Promise
 from hlq_ls_plugin.simulation.diagnostics import label_bound
 from hlq_ls_plugin.simulation.files import read_labelled
 from hlq_ls_plugin.simulation.run import score

@@ -1,10 +1,17 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
 from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, Login, local_studio, sign_up
 from hlq_ls_plugin.studio.client import Studio
 from tests.support.site import CONFIG, QUICK, Site, blob_tasks
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

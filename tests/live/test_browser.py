@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from hlq_ls_plugin.campaign.status import amend_status
+from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.demo.projects import choices_config
 from hlq_ls_plugin.web.report import project_page
 from tests.support.site import blob_tasks
@@ -94,7 +94,7 @@ def test_the_report_reads_well_in_every_state(new_site, browser, tmp_path):
         part in text
         for part in (site.status.promise, markup, "<b>item", "Never seen", "hours saved")
     )
-    amend_status(site.store, site.project.id, phase="failed", error="The disk is full.")
+    site.store.amend(Run, phase="failed", error="The disk is full.")
     assert "The disk is full." in shown("failed")
 
     site.hlq("report", "--offline", "--output", tmp_path / "report.html")

@@ -12,7 +12,7 @@ import jwt
 import pytest
 
 from hlq_ls_plugin.campaign.loop import turns
-from hlq_ls_plugin.campaign.mirror import Mirror
+from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.campaign.undo import undo
 from hlq_ls_plugin.errors import HlqError
 from hlq_ls_plugin.studio import writes
@@ -33,10 +33,10 @@ def test_a_hundred_kills_change_no_draw_and_double_nothing(new_site):
     rng, kills = random.Random(0), Counter()
     while kills.total() < 100 or min(kills["writing"], kills["undo"]) < 10:
         site = new_site(n=100)
-        site.store.change_options(**site.options)
+        site.send_options()
         annotator, drawn, point = site.annotator(), [], 0
-        while site.store.note("status", {}).get("phase") != "finished":
-            is_writing = any(site.store.arrays("labeler").get("certified", []))
+        while site.status.phase != "finished":
+            is_writing = any(site.labeler_state().get("covered", []))
             # Once writing, each process gets a little further, so that no stage is passed over.
             point = point + rng.randint(1, 8) if is_writing else 0
             kills["writing" if is_writing else "labelling"] += was_killed(
@@ -79,11 +79,14 @@ def test_a_flaky_server_slows_the_run_and_nothing_else(site):
     annotator, pauses = site.annotator(), []
     with serving(flaky) as (url, _):
         site.connect(url)
-        site.store.change_options(**site.options)
-        for status in turns(site.driven, site.store, site.folder, pauses.append):
+        site.send_options()
+        for _ in turns(site.campaign, site.store, pauses.append):
+            status = site.status
             if status.phase == "finished" and not status.error:
                 break
-            for _ in range(5 * (status.phase in ("labelling", "waiting") and not status.error)):
+            for _answer in range(
+                5 * (status.phase in ("labelling", "waiting") and not status.error)
+            ):
                 annotator.answer_next()
             assert len(pauses) < 300
     site.check()
@@ -144,7 +147,7 @@ def test_with_the_state_lost_our_annotations_are_still_ours(site):
 
 
 def test_a_second_process_is_refused(site):
-    with site.store.exclusive():
+    with site.store.driving():
         assert "Another hlq process" in site.hlq("run", exit_code=1)
 
 
@@ -172,15 +175,15 @@ def test_the_server_itself_spares_work_that_arrives_after_our_last_read(site):
     site.finish()
     annotations = dict([*site.machine_annotations().items()][:5])
     edited, drafted, doubled, predicted, untouched = annotations
-    mirror = Mirror(site.project, site.store, form=None)
-    mirror.reread(annotations)
-    tasks, owner = [mirror.tasks[task] for task in annotations], site.annotator()
+    cache = TaskCache(site.project, site.store, form=None)
+    cache.reread(annotations)
+    tasks, owner = [cache.tasks[task] for task in annotations], site.annotator()
     owner.edit(annotations[edited], "owl")
     owner.draft(drafted)
     owner.submit(doubled, "owl")
     theirs = {"task": predicted, "result": [], "model_version": "theirs"}
     site.studio.send("POST", "/api/predictions/", theirs)
-    writes.remove_annotations(site.project, [(task, task.annotations) for task in tasks])
+    writes.remove_in_bulk(site.project, [(task, *task.annotations) for task in tasks])
     assert annotations.keys() - site.machine_annotations().keys() == {edited, untouched}
     assert site.tasks()[drafted]["drafts"]
     site.check_human_work()

@@ -46,7 +46,7 @@ def test_five_annotators_with_an_abandoned_lock_and_a_postponed_draft(new_site, 
     assert locked in waited_for
     site.check(unlabelled=unresolved(site))
     assert unresolved(site) <= {locked, postponed}
-    draws = site.store.note("certificate")["evidence"]["draws"]
+    draws = site.certificate()["evidence"]["draws"]
     assert dict(zip(site.drawn(), draws, strict=True))[locked]["wrong"]
     assert site.tasks()[postponed]["drafts"] and postponed not in site.machine_annotations()
 
@@ -196,11 +196,11 @@ def test_earlier_labels_teach_but_prove_nothing(new_site):
 
 
 def test_another_models_work_is_left_alone(site):
-    region = site.annotator().control.region("cat")
+    region = site.annotator().control.result("cat")[0]
     theirs = [{"task": task, "result": [region], "model_version": "theirs"} for task in site.ids]
     site.studio.send("POST", f"{site.project.path}/import/predictions", theirs)
     site.project.change_settings({"model_version": "theirs"})
-    site.project.act("predictions_to_annotations", site.ids[:30], model_version="theirs")
+    site.act("predictions_to_annotations", site.ids[:30], model_version="theirs")
     status = site.step()
     assert (status.tasks, status.human_labels) == (120, 0)
     assert site.finish().certificate["n"] == 120

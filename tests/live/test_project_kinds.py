@@ -16,6 +16,7 @@ from pyarrow import parquet
 from hlq_ls_plugin.demo.projects import choices_config, png_uri
 from hlq_ls_plugin.demo.servers import free_port
 from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.reporting.findings import Findings
 from tests.support.servers import serving
 from tests.support.site import CLASSES, blob_tasks
 
@@ -255,4 +256,4 @@ def test_images_from_every_source(new_site, s3, local_files, personal_token, tok
         site.connect(site.url, personal_token if token == "personal" else None)
         finish_and_check(site, not_embedded=unusable)
     assert seen and not any("authorization" in r.headers or r.path == "/0" for r in seen)
-    assert site.store.note("findings")["clusters"][0]["examples"][0]["image"]
+    assert site.store.get(Findings).clusters[0].examples[0].image

@@ -75,7 +75,7 @@ def test_the_papers_strategy_completes(new_site):
     site = new_site(tasks=tasks, labels=labels, strategy="paper", epsilon=0.4)
     site.finish(*[site.annotator()] * 30)
     site.check()
-    assert site.store.note("certificate")["evidence"]["clusters"][0]["draws"] == 130
+    assert site.certificate()["evidence"]["clusters"][0]["draws"] == 130
 
 
 def test_a_dry_run_changes_nothing_and_no_project_lists_them(site):
@@ -104,7 +104,7 @@ def test_a_budget_stops_the_run_with_what_can_be_proved(new_site):
     status = site.finish()
     assert status.phase == "budget" and status.human_labels < 80
     assert site.machine_annotations() == {} and site.queue() == []
-    provable = float(status.notices[0].split("--epsilon ")[1].split(",")[0])
+    provable = float(status.notices["budget"].split("--epsilon ")[1].split(",")[0])
     assert 0.02 < provable < 0.3
     site.options["epsilon"] = provable
     assert site.step().phase == "finished"

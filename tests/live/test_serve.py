@@ -6,9 +6,9 @@ import time
 import httpx
 import pytest
 
-from hlq_ls_plugin.campaign.status import load_status
 from hlq_ls_plugin.demo.servers import free_port, local_backend
-from hlq_ls_plugin.studio.client import Refused
+from hlq_ls_plugin.studio.backend import backends
+from hlq_ls_plugin.studio.session import Refused
 from tests.support.servers import serving
 
 PASSWORD = "open-sesame"
@@ -22,7 +22,7 @@ def until(condition, seconds=120):
 
 
 def phase(site):
-    return load_status(site.store, site.project.id).phase
+    return site.status.phase
 
 
 def connect(site, url, **fields):
@@ -66,8 +66,8 @@ def test_connecting_starts_a_run_that_outlives_a_restart_and_a_failing_neighbour
         for _ in range(8):
             annotator.answer_next()
             backend.post("/webhook", json=event)  # repeated, and out of step with the work
-        time.sleep(2)
-        assert (phase(site), load_status(site.store, site.project.id).human_labels) == ("paused", 0)
+        until(lambda: site.status.human_labels == 8)
+        assert phase(site) == "paused"
         site.hlq("resume")
         until(
             lambda: (
@@ -79,14 +79,14 @@ def test_connecting_starts_a_run_that_outlives_a_restart_and_a_failing_neighbour
 
     annotator.answer_next()  # its webhook is lost
     with local_backend(login, site.folder, "--password", PASSWORD, port=port):
-        until(site.store.is_busy)
+        until(site.store.is_driven)
         annotator.work_until(lambda: phase(site) == "finished", pause=0.15)
         site.check()
         site.hlq("undo", "--yes")
-        model = site.project.backends()[0]  # which calls /setup, and must not start a run
+        model = backends(site.project)[0]  # which calls /setup, and must not start a run
         time.sleep(6)
         assert phase(site) == "undone" and site.queue() == []
-        site.studio.send("POST", f"/api/ml/{model['id']}/train")
+        site.studio.send("POST", f"/api/ml/{model.id}/train")
         until(lambda: phase(site) in ("labelling", "waiting"))
     log = (site.folder / "backend.log").read_text()
     assert login.token not in log and PASSWORD not in log and "Traceback" not in log
@@ -106,4 +106,4 @@ def test_a_pre_annotation_backend_keeps_its_place(site):
         site.finish()
         site.check()
         assert site.project.settings()["model_version"] == "theirs"
-        assert [backend["title"] for backend in site.project.backends()] == ["theirs"]
+        assert [backend.title for backend in backends(site.project)] == ["theirs"]

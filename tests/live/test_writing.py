@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from hlq_ls_plugin.campaign import changes
-from hlq_ls_plugin.campaign.mirror import Mirror
+from hlq_ls_plugin.campaign.act import changes
+from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.errors import Unavailable
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION
 from tests.support.servers import forward, serving
@@ -64,9 +64,9 @@ def test_what_people_do_around_the_conversion_is_noticed(new_site, team, moment)
             site.finish()
         except Unavailable:
             assert moment == "before" and not site.machine_annotations().keys() & touched
-        rows_before = len(site.store.arrays("labeler")["task_ids"])
+        rows_before = len(site.labeler_state()["task_ids"])
         assert site.finish().human_labels == len(site.answered())
-    assert len(site.store.arrays("labeler")["task_ids"]) == rows_before + 1, "an edit is a new row"
+    assert len(site.labeler_state()["task_ids"]) == rows_before + 1, "an edit is a new row"
     drafted = touched[-1]
     assert site.tasks()[drafted]["drafts"]
     site.check(unlabelled=[drafted] if moment == "before" else [])
@@ -129,11 +129,11 @@ def test_a_top_up_never_empties_the_queue(new_site):
 def test_a_few_predictions_do_not_make_the_server_recount_the_project(new_site):
     site = new_site(n=300)
     with watched(site) as seen:
-        mirror = Mirror(site.driven, site.store, form=None)
-        mirror.refresh()
+        cache = TaskCache(site.driven, site.store, form=None)
+        cache.refresh()
         for ids in (site.ids[2:], site.ids[:2]):
             predictions = [{"task": task, "result": [], "score": 0.5} for task in ids]
-            changes.add_predictions(mirror, "any", predictions)
+            changes.add_predictions(cache, "any", predictions)
     posts = [request.path for request in seen if request.method == "POST"]
     assert posts == [f"{site.project.path}/import/predictions", *["/api/predictions/"] * 2]
-    assert all(len(task.predictions) == 1 for task in mirror.tasks.values())
+    assert all(len(task.predictions) == 1 for task in cache.tasks.values())

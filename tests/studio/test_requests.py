@@ -3,7 +3,7 @@
 import pytest
 
 from hlq_ls_plugin.errors import Unusable
-from hlq_ls_plugin.studio import media
+from hlq_ls_plugin.studio import media, writes
 from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.media import Media
 from hlq_ls_plugin.studio.project import Project
@@ -24,7 +24,7 @@ def studio(files):
 
 def test_an_empty_selection_cannot_be_sent(studio):
     with pytest.raises(ValueError, match="every task"):
-        Project(studio[0], 1).act("delete_tasks_annotations", [])
+        writes.act(Project(studio[0], 1), "delete_tasks_annotations", [])
     assert studio[1] == []
 
 

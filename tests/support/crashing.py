@@ -6,16 +6,15 @@ import signal
 
 import httpx
 
-from hlq_ls_plugin.campaign.campaign import Campaign
-from hlq_ls_plugin.campaign.store import StateDir, Store
+from hlq_ls_plugin.campaign.state.folder import StateDir
+from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.campaign.undo import undo
+from hlq_ls_plugin.reporting.publish import reported_campaign
 from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.project import Project
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(
-    [__name__, "label_studio_sdk.core.client_wrapper", "sklearn.manifold"]
-)
+PROCESSES.set_forkserver_preload([__name__, "label_studio_sdk", "sklearn.manifold"])
 
 
 def was_killed(site, job, point):
@@ -46,11 +45,12 @@ def _work(login, folder, project_id, job, point):
         return call
 
     httpx.Client.send = watched(httpx.Client.send)
-    Store.save, Store.replace_tasks = watched(Store.save), watched(Store.replace_tasks)
+    for write in ("put", "put_arrays", "replace_tasks", "record_written"):
+        setattr(Store, write, watched(getattr(Store, write)))
     project = Project(Studio(login.url, login.token), project_id)
     store = StateDir(folder, login.url).open(project_id)
     if job == "undo":
         undo(project, store)
     else:
-        with store.exclusive():
-            Campaign(project, store, folder).step()
+        with store.driving():
+            reported_campaign(project, store, folder).step()

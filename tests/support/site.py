@@ -6,11 +6,16 @@ import subprocess
 import sys
 from collections import Counter
 
-from hlq_ls_plugin.campaign.campaign import Campaign
-from hlq_ls_plugin.campaign.status import ENDED
-from hlq_ls_plugin.campaign.store import StateDir
+from hlq_ls_plugin.campaign.state.commands import ChangeSettings, send
+from hlq_ls_plugin.campaign.state.folder import StateDir
+from hlq_ls_plugin.campaign.state.phases import ENDED
+from hlq_ls_plugin.campaign.state.records import Questions
 from hlq_ls_plugin.demo.annotator import SimulatedAnnotator
 from hlq_ls_plugin.demo.projects import choices_config, create_project, import_tasks
+from hlq_ls_plugin.reporting.outcome import FullCertificate
+from hlq_ls_plugin.reporting.publish import reported_campaign
+from hlq_ls_plugin.reporting.status import load_status
+from hlq_ls_plugin.studio import writes
 from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tasks import MARKER, QUEUE_VERSION
@@ -28,7 +33,8 @@ def blob_tasks(n, seed=0, names=CLASSES):
 
 
 def is_machine(annotation):
-    return annotation["updated_by"] is None and MARKER in json.dumps(annotation["result"])
+    is_marked = MARKER in json.dumps(annotation["result"]) or annotation["result"] == []
+    return is_marked and annotation["updated_by"] is None
 
 
 class RecordingAnnotator(SimulatedAnnotator):
@@ -43,7 +49,7 @@ class RecordingAnnotator(SimulatedAnnotator):
         return annotation
 
     def edit(self, annotation, label):
-        result = [{**annotation["result"][0], **self.control.region(label)}]
+        result = self.control.result(label, id=(annotation["result"] or [{}])[0].get("id"))
         self.project.studio.send(
             "PATCH", f"/api/annotations/{annotation['id']}/", {"result": result}
         )
@@ -51,7 +57,7 @@ class RecordingAnnotator(SimulatedAnnotator):
 
     def draft(self, task_id, annotation_id=None, **fields):
         place = f"annotations/{annotation_id}/drafts" if annotation_id else "drafts"
-        body = {"result": [self.control.region(self._site.truth[task_id])], **fields}
+        body = {"result": self.control.result(self._site.truth[task_id]), **fields}
         return self.project.studio.send("POST", f"/api/tasks/{task_id}/{place}", body)
 
 
@@ -72,15 +78,32 @@ class Site:
         self.state = StateDir(self.folder, url)
         self.store = self.state.open(self.project.id)
         self.driven = Project(Studio(url, token or self.login.token), self.project.id)
-        self.campaign = Campaign(self.driven, self.store, self.folder)
+        self.campaign = reported_campaign(self.driven, self.store, self.folder)
 
     def annotator(self, login=None):
         return RecordingAnnotator(self, login or self.login)
 
+    def send_options(self):
+        send(self.store, ChangeSettings(values=self.options))
+
     def step(self):
-        self.store.change_options(**self.options)
-        self.status = self.campaign.step()
+        self.send_options()
+        self.campaign.step()
         return self.status
+
+    @property
+    def status(self):
+        return load_status(self.store, self.project.id)
+
+    def certificate(self):
+        return self.store.get(FullCertificate).fields
+
+    def labeler_state(self):
+        controls = list(self.store.get(Questions).by_control)
+        return self.store.arrays(f"labeler {controls[-1]}") if controls else {}
+
+    def act(self, action, ids, **form):
+        return writes.act(self.project, action, ids, **form)
 
     def finish(self, *annotators, turn=None):
         """Take turns with the annotators until the run ends."""
@@ -103,7 +126,7 @@ class Site:
             del self.truth[task]
             for annotation in tasks[task]["annotations"]:
                 self.human_work.pop(annotation["id"], None)
-        self.project.act("delete_tasks", ids)
+        self.act("delete_tasks", ids)
 
     def tasks(self):
         """Label Studio's own JSON export, by task id."""
@@ -131,7 +154,7 @@ class Site:
         return {t["id"] for t in tasks for a in t["annotations"] if a["id"] in self.human_work}
 
     def drawn(self):
-        state = self.store.arrays("labeler")
+        state = self.labeler_state()
         return state["task_ids"][state["draw_row"]].tolist() if state else []
 
     def tabs(self):
@@ -172,7 +195,7 @@ class Site:
     def check(self, unlabelled=()):
         """No human work lost or changed, no doubled label, and a certificate that is true."""
         self.check_human_work()
-        control, status = self.annotator().control, self.store.note("status")
+        control, status = self.annotator().control, self.status
         wrong = machine_labelled = 0
         for task in self.tasks().values():
             answers = [a for a in task["annotations"] if not a["was_cancelled"]]
@@ -183,4 +206,4 @@ class Site:
                 machine_labelled += 1
                 wrong += control.label_in(answers[0]["result"]) != self.truth[task["id"]]
         assert machine_labelled > 0
-        assert wrong <= status["certificate"]["max_errors"] <= status["epsilon"] * len(self.truth)
+        assert wrong <= status.certificate["max_errors"] <= status.epsilon * len(self.truth)

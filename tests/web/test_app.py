@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hlq_ls_plugin.campaign.store import StateDir
+from hlq_ls_plugin.campaign.state.folder import StateDir
 from hlq_ls_plugin.web import guard
 from hlq_ls_plugin.web.app import create_app
 from hlq_ls_plugin.web.settings import ServeSettings

@@ -5,15 +5,18 @@ import json
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hlq_ls_plugin.campaign.outcome import AUTO, NONE, SOURCES, Outcome
-from hlq_ls_plugin.campaign.status import Status
-from hlq_ls_plugin.campaign.store import Store
+from hlq_ls_plugin.campaign.state.phases import Phase
+from hlq_ls_plugin.campaign.state.records import Settings, Sync
+from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.errors import HlqError, InputError
 from hlq_ls_plugin.forms.config import parse_form
+from hlq_ls_plugin.reporting.outcome import AUTO, NONE, SOURCES, FullCertificate, Outcome
+from hlq_ls_plugin.reporting.status import Status
 
 COLUMNS = ("task_id", "label", "source", "confidence", "cluster")
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -40,14 +43,15 @@ def export(store: Store, status: Status, path: Path) -> Exported:
     if outcome is None:
         raise HlqError(f"There is nothing to export yet. {status.summary}")
     unlabelled = int((outcome.source == NONE).sum())
-    is_partial = unlabelled > 0 and status.phase not in ("finished", "review")
+    is_partial = unlabelled > 0 and status.phase not in (Phase.FINISHED, Phase.REVIEW)
     beside = {
         "project": status.project,
         "partial": is_partial,
         "promise": status.promise,
         "unresolved": status.unresolved,
+        "outside_promise": status.outside_promise,
         "machine_labelled_tasks": outcome.task_id[outcome.source == AUTO].tolist(),
-        "certificate": store.note("certificate"),
+        "certificate": store.get(FullCertificate).fields,
     }
     certificate_path = path.with_suffix(".certificate.json")
     draft = path.with_name(f".{path.name}.part")  # an earlier export survives a failed one
@@ -63,7 +67,8 @@ def export(store: Store, status: Status, path: Path) -> Exported:
 
 
 def _rows(store: Store, outcome: Outcome) -> Rows:
-    control = parse_form(store.note("config"), store.options().control).control
+    chosen = store.get(Settings).accepted.given.get("control")
+    control = parse_form(store.get(Sync).config or "", chosen).control
     labels = [*map(control.value, outcome.names), None]
     data = {task["id"]: task["data"] for task in store.tasks()}
     column_of: dict[str, str] = {}
@@ -116,12 +121,15 @@ def _parquet(rows: Rows, path: Path) -> None:
     from pyarrow import parquet
 
     def column(values: list[Any]) -> Any:
-        try:
-            return pyarrow.array(values)
-        except (pyarrow.ArrowException, OverflowError, UnicodeError):
-            return pyarrow.array(
-                [None if v is None else json.dumps(v) for v in values]
-            )  # mixed types
+        """As JSON text, unless Arrow gives the values back exactly."""
+        with suppress(pyarrow.ArrowException, OverflowError, UnicodeError):
+            array = pyarrow.array(values)
+            is_storable = "struct<>" not in str(array.type)  # Parquet has no empty object
+            if is_storable and array.to_pylist() == values:
+                return array
+        return pyarrow.array([None if value is None else json.dumps(value) for value in values])
 
     names = rows[0] if rows else COLUMNS
-    parquet.write_table(pyarrow.table({n: column([row[n] for row in rows]) for n in names}), path)
+    parquet.write_table(
+        pyarrow.table({name: column([row[name] for row in rows]) for name in names}), path
+    )

@@ -1,0 +1,1 @@
+"""Reading a project, and telling the labeler. Nothing here writes to Label Studio."""

@@ -1,0 +1,166 @@
+"""What is known about a project right now."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hlq_ls_plugin.campaign.decide import MachineLabel
+from hlq_ls_plugin.campaign.observe import verdicts
+from hlq_ls_plugin.campaign.observe.cache import TaskCache
+from hlq_ls_plugin.campaign.observe.pace import Pace, queue_score
+from hlq_ls_plugin.campaign.observe.task_labeler import TaskLabeler
+from hlq_ls_plugin.campaign.observe.verdicts import Procedure, Verdict
+from hlq_ls_plugin.campaign.options import Options, names_in
+from hlq_ls_plugin.campaign.preflight import prepared
+from hlq_ls_plugin.campaign.state.records import Sync, Waits
+from hlq_ls_plugin.campaign.state.store import Store
+from hlq_ls_plugin.labeling import Result
+from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.studio.tasks import Task
+
+
+class Observer:
+    """Valid for one label config and one set of options."""
+
+    def __init__(
+        self, project: Project, store: Store, config: str, options: Options, cache_dir: Path
+    ) -> None:
+        self.config, self.options, self._store = config, options, store
+        self.form, self.media, self._vectoriser = prepared(project, config, options, cache_dir)
+        self.cache = TaskCache(project, store, self.form)
+        self.verdicts: dict[int, Verdict] = {}
+        self.pace = Pace()
+        self.waits = store.get(Waits)
+        self.model: TaskLabeler | None = None
+        self._team: set[int | None] = set()
+
+    def read(self, settings: dict[str, Any], overlap: int, now: float) -> bool:
+        """Catch up with Label Studio. True if anything has changed.
+
+        `overlap` is the team's own number of annotations per task.
+        """
+        sync = self._store.get(Sync)
+        # Renaming a class, or changing the overlap, rewrites tasks without stamping them.
+        is_outdated = (sync.config, sync.overlap or overlap) != (self.config, overlap)
+        reread_from = 0 if is_outdated else sync.reread_from
+        self._store.amend(Sync, config=self.config, overlap=overlap, reread_from=reread_from)
+        self.cache.refresh()
+        self.note_locks(now)
+        tasks, changed = self.cache.tasks, self.cache.take_changed()
+        present = [
+            tasks[task] for task in changed | self.waits.locked_since.keys() if task in tasks
+        ]
+        self._team |= {
+            a.author for task in present for a in task.annotations if a.source in ("person", "skip")
+        }
+        fresh = {task.id: self._judge(task, settings, overlap, now) for task in present}
+        fresh = {task: v for task, v in fresh.items() if v != self.verdicts.get(task)}
+        answered = [tasks[t] for t, v in fresh.items() if t in self.verdicts and v.state != "open"]
+        self.verdicts = {t: v for t, v in (self.verdicts | fresh).items() if t in tasks}
+        fresh |= self._overdue(answered, now)
+        self.verdicts |= fresh
+        if self.model:
+            self.model.tell(fresh)
+        return bool(changed or fresh)
+
+    def note_locks(self, now: float) -> None:
+        locked, since = self.cache.project.locked(), self.waits.locked_since
+        self._keep(self.waits.but(locked_since={task: since.get(task, now) for task in locked}))
+
+    def is_open(self, task_id: int) -> bool:
+        return self.verdicts.get(task_id, verdicts.OPEN).is_open
+
+    def queued(self) -> dict[int, float]:
+        """The open tasks in the queue, first to last, with their scores."""
+        found = {
+            task.id: score
+            for task in self.cache.tasks.values()
+            if task.predictions and (score := queue_score(task)) is not None
+            if self.is_open(task.id)
+        }
+        return dict(sorted(found.items(), key=lambda item: item[1]))
+
+    def human_labels(self) -> int:
+        return sum(verdict.state == "labelled" for verdict in self.verdicts.values())
+
+    def second_opinions(self) -> int:
+        return sum(bool(v.second and v.second.label) for v in self.verdicts.values())
+
+    def updated_model(self) -> TaskLabeler | None:
+        """The labeler for today's tasks, or None if none is ours to label."""
+        digests = self.cache.digests
+        members = {
+            task: digests[task]
+            for task, verdict in self.verdicts.items()
+            if verdict.state != "other model" and task in digests
+        }
+        if self.model is None or self.model.members != members:
+            self.model = None  # frees its memory first
+            if members:
+                control, options = self.form.control, self.options
+                self.model = TaskLabeler(
+                    self.cache, members, self.verdicts, control, options, self._vectoriser
+                )
+        return self.model
+
+    def share_out(
+        self, model: TaskLabeler, result: Result
+    ) -> tuple[dict[int, MachineLabel], list[int]]:
+        """The machine labels that may be used, and the open tasks that only people may label."""
+        rows = np.flatnonzero(result.by_machine)
+        ids, labels = model.ids_of(rows), result.labels[rows].tolist()
+        control, human_only = self.form.control, set(names_in(self.options.human_only))
+        barred = {label for label in set(labels) if control.choices_in(label) & human_only}
+        if control.options_field:
+            data = self.cache.data(ids)
+            offered = [control.offers(*pair) for pair in zip(labels, data, strict=True)]
+        else:
+            barred |= {label for label in set(labels) if not control.offers(label, {})}
+            offered = [True] * len(ids)
+        machine = {
+            task: MachineLabel(label, confidence)
+            for task, label, confidence, is_offered in zip(
+                ids, labels, result.confidence[rows].tolist(), offered, strict=True
+            )
+            if is_offered and label not in barred and self.verdicts[task].state == "open"
+        }
+        others = [*model.problems, *(task for task in ids if task not in machine)]
+        return machine, [task for task in others if self.is_open(task)]
+
+    def _judge(self, task: Task, settings: dict[str, Any], overlap: int, now: float) -> Verdict:
+        is_overdue = task.id in self.waits.overdue
+        # With the overlap lowered by us, a correction of a machine label is one vote.
+        is_lowered = overlap != settings["maximum_annotations"]
+        procedure = Procedure(
+            votes=1 if is_lowered and not is_overdue else min(task.overlap, overlap),
+            skips=len(self._team) if settings["skip_queue"] == "REQUEUE_FOR_OTHERS" else 1,
+            second_opinions=self.options.second_opinions,
+        )
+        verdict = verdicts.verdict(task, procedure)
+        if verdict.is_open and is_overdue:
+            return verdicts.OVERDUE
+        if verdict == verdicts.OPEN and self._is_set_aside(task, now):
+            return verdicts.DRAFTED
+        return verdict
+
+    def _is_set_aside(self, task: Task, now: float) -> bool:
+        """Whether the task has a draft that is not just the autosave of someone at work on it."""
+        if not (task.has_draft and task.is_unlabelled):
+            return False
+        if queue_score(task) is not None or task.label_predictions:
+            return False
+        since = self.waits.locked_since.get(task.id)
+        return since is None or now - since >= 60 * self.options.deadline_minutes
+
+    def _overdue(self, answered: Collection[Task], now: float) -> dict[int, Verdict]:
+        before, deadline = self.waits, 60 * self.options.deadline_minutes
+        self.pace.note(answered, now)
+        self._keep(self.pace.waits(before, self.queued(), answered, deadline, now))
+        return dict.fromkeys(self.waits.overdue - before.overdue, verdicts.OVERDUE)
+
+    def _keep(self, waits: Waits) -> None:
+        if waits != self.waits:
+            self._store.put(waits)
+            self.waits = waits

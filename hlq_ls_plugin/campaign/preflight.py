@@ -1,0 +1,85 @@
+"""The checks before a run touches a project, and what it says that it will change."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hlq_ls_plugin.campaign.options import Options, names_in
+from hlq_ls_plugin.campaign.state.records import Run, Sync
+from hlq_ls_plugin.campaign.state.store import Store
+from hlq_ls_plugin.campaign.vectors import Vectoriser
+from hlq_ls_plugin.errors import HlqError, InputError
+from hlq_ls_plugin.forms.config import Form, parse_form
+from hlq_ls_plugin.studio.media import Media
+from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.studio.tabs import QUEUE_TAB, REVIEW_TAB
+from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION
+
+
+class Prepared(NamedTuple):
+    form: Form
+    media: Media
+    vectoriser: Vectoriser
+
+
+def prepared(project: Project, config: str, options: Options, cache_dir: Path) -> Prepared:
+    """`doctor`, the dry run and the run all start here, so they refuse the same projects."""
+    form = parse_form(config, options.control)
+    named = {"--human-only": names_in(options.human_only), "--recall": options.recall_targets}
+    for flag, names in named.items():
+        if form.control.options and (unknown := set(names) - set(form.control.options)):
+            raise InputError(f"{flag} names {min(unknown)!r}, which is not a class here.")
+    if options.recall and not form.control.classes:
+        raise InputError(
+            "--recall needs a Rating, or Choices that takes one of its listed options."
+        )
+    media = Media(project.studio, names_in(options.allow_hosts))
+    return Prepared(form, media, Vectoriser(form, options, media, cache_dir))
+
+
+def check_identity(project: Project, store: Store, settings: dict[str, Any]) -> None:
+    """Refuse to mix the stored run with another project, or the project with another run."""
+    if store.get(Run).project_created_at not in (None, settings["created_at"]):
+        raise HlqError(
+            f"The stored run is of an earlier project {project.id} at this address. "
+            "`hlq undo --yes` forgets it, or use another --state-dir."
+        )
+    if store.get(Sync).polled_at is None:
+        counts = project.prediction_counts()
+        if counts.get(QUEUE_VERSION) or counts.get(LABELS_VERSION):
+            raise HlqError(
+                "This project holds the work of an hlq run that this state folder does not "
+                "know. Point --state-dir at that run's folder. If it is lost, `hlq undo --yes` "
+                "clears the machine labels, and a new run reuses the people's."
+            )
+        store.amend(Run, project_created_at=settings["created_at"])
+
+
+def plan(project: Project, options: Options, cache_dir: Path) -> list[str]:
+    settings = project.settings()
+    form = prepared(project, settings["label_config"], options, cache_dir).form
+    annotates = options.write == "annotations" and not form.also_needed
+    wrong = "contradicted by two people" if options.second_opinions else "wrong"
+    recalls = [
+        f"at least {100 * share:g}% of {name!r} found, "
+        for name, share in options.recall_targets.items()
+    ]
+    lines = [
+        f"Project {settings['id']}, {settings['title']!r}: {settings['task_number']:,} tasks, "
+        f"labelled with {form.control.tag} {form.control.name!r}.",
+        f"The promise: at most {100 * options.epsilon:g}% of the labels {wrong}, "
+        f"{''.join(recalls)}with {100 * (1 - options.delta):g}% confidence.",
+        "This run will:",
+        "  - set task sampling to 'Uncertainty sampling' and the model version to "
+        f"{QUEUE_VERSION!r} while people label;",
+        "  - add empty predictions, which put the tasks that we choose first;",
+        f"  - add the tabs {QUEUE_TAB!r} and {REVIEW_TAB!r};",
+    ]
+    if options.second_opinions:
+        lines.append("  - open some answered tasks again, until a second person has answered;")
+    lines.append(
+        "  - once the promise is proved, write the remaining labels as "
+        + ("annotations, in the name of the API key's owner." if annotates else "predictions.")
+    )
+    if annotates and settings["maximum_annotations"] > 1:
+        lines.append("  - then set annotations per task to 1, so that those tasks count as done.")
+    return [*lines, "People's annotations are never changed. `hlq undo` takes all of this back."]

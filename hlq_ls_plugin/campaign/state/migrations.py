@@ -1,0 +1,111 @@
+"""Brings the state that earlier releases stored up to today's format.
+
+A migration writes JSON, not today's records, so that later changes to those cannot alter it.
+"""
+
+import io
+import json
+import sqlite3
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from hlq_ls_plugin.database import Migration
+from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.forms.config import parse_form
+
+Notes = dict[str, Any]
+
+
+def _from_format_1(sql: sqlite3.Connection) -> None:
+    """Format 1 kept loose notes, and knew its own labels only by their marker."""
+    notes = {name: json.loads(text) for name, text in sql.execute("SELECT name, json FROM notes")}
+    records = _records(notes)
+    if question := notes.get("classes"):
+        control = question["control"]
+        _keep_the_runs_method(sql, records["Settings"]["accepted"]["given"])
+        sql.execute("UPDATE arrays SET name = ? WHERE name = 'labeler'", [f"labeler {control}"])
+        sql.executemany("INSERT INTO written VALUES (?, ?, 0)", [(t, control) for t in _ours(sql)])
+        with suppress(InputError):  # a form that we now refuse; only undo works on it
+            records["Questions"] = {"by_control": {control: _question(notes["config"], question)}}
+    rows = [(name, json.dumps(record)) for name, record in records.items() if record is not None]
+    sql.executemany("INSERT INTO records VALUES (?, ?)", rows)
+    sql.execute("DROP TABLE notes")
+
+
+def _records(notes: Notes) -> dict[str, Any]:
+    status, findings = notes.get("status") or {}, notes.get("findings")
+    phase = notes.get("halt") or status.get("phase", "preparing")
+    if phase == "undone" and "polled_at" in notes:  # an undo that ends forgets this
+        phase = "undoing"
+    for suspect in findings["suspects"] if findings else []:
+        suspect["suggested"] = suspect.pop("neighbours")
+    notices = {
+        "form" if text.startswith("Tasks also need") else text[:15]: text
+        for text in status.get("notices", [])
+    }
+    copied = ("project_created_at", "undone_at", "backend_title")
+    return {
+        "Run": {
+            "phase": phase,
+            "error": status.get("error", ""),
+            "title": status.get("title", ""),
+            **{name: notes.get(name) for name in copied},
+        },
+        "Settings": {
+            "accepted": {
+                "given": notes.get("options", {}),
+                "served": notes.get("served_options", {}),
+            }
+        },
+        "Sync": {
+            "config": notes.get("config"),
+            "polled_at": notes.get("polled_at"),
+            "being_written": notes.get("being_written", []),
+        },
+        "Overrides": {"settings": notes.get("original_settings", {})},
+        "Waits": {
+            "passed": {task: [count, since] for task, count, since in notes.get("passed", [])},
+            "overdue": notes.get("overdue", []),
+        },
+        "Status": status | {"notices": notices, "can_apply": "form" not in notices}
+        if status
+        else None,
+        "FullCertificate": {"fields": notes.get("certificate")},
+        "Findings": findings,
+    }
+
+
+def _keep_the_runs_method(sql: sqlite3.Connection, options: dict[str, Any]) -> None:
+    """Format 1 saved a changed delta or strategy even when the run then rejected it."""
+    state = _arrays(sql, "labeler")
+    options |= {name: state[name].item() for name in ("delta", "strategy") if name in options}
+
+
+def _ours(sql: sqlite3.Connection) -> set[int]:
+    """The tasks that the run had certified, and those that still hold a label prediction."""
+    outcome = _arrays(sql, "outcome")
+    certified = outcome["task_id"][outcome["source"] == 2].tolist() if outcome else []
+    tasks = (json.loads(text) for (text,) in sql.execute("SELECT json FROM tasks"))
+    versions = ((t["id"], p["model_version"]) for t in tasks for p in t["predictions"])
+    return {*certified, *(task for task, version in versions if version == "hlq-labels")}
+
+
+def _question(config: str, stored: Notes) -> dict[str, Any]:
+    """Format 1 listed a label's choices in the config's order."""
+    control, classes = parse_form(config, stored["control"]).control, list(stored["all"])
+    for index, name in enumerate(classes):
+        with suppress(ValueError):  # a plain name, from before the control took several choices
+            if (canonical := control.label_of(control.value(name))) not in classes:
+                classes[index] = canonical
+    listed = [[name] for name in stored["listed"] or []]
+    return {"kind": control.kind, "paths": listed or control.paths, "classes": classes}
+
+
+def _arrays(sql: sqlite3.Connection, name: str) -> dict[str, Any]:
+    rows = sql.execute("SELECT npz FROM arrays WHERE name = ?", [name]).fetchall()
+    return dict(np.load(io.BytesIO(rows[0][0]), allow_pickle=False)) if rows else {}
+
+
+MIGRATIONS: dict[int, Migration] = {1: _from_format_1}

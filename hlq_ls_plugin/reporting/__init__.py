@@ -1,0 +1,1 @@
+"""What a lead reads: the status, the findings and the exports."""
