@@ -13,7 +13,7 @@ from multiprocessing.synchronize import Semaphore
 from hlq_ls_plugin.campaign.loop import in_charge, turns
 from hlq_ls_plugin.campaign.options import from_extra_params
 from hlq_ls_plugin.campaign.state.commands import ChangeSettings, Move, send
-from hlq_ls_plugin.campaign.state.phases import Event
+from hlq_ls_plugin.campaign.state.phases import Event, Phase
 from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.errors import HlqError, InputError, Unavailable
@@ -79,7 +79,11 @@ def _is_asked_to_start(project: Project, run: Run, backend: Backend, to_train: b
     if not to_train or not project.settings()["start_training_on_annotation_update"]:
         return to_train
     # With that setting, each annotation sends the same event as the button does.
-    return not project.count(stamped("greater", project.studio.clock - JUST_NOW))
+    if project.count(stamped("greater", project.studio.clock - JUST_NOW)):
+        if run.phase is Phase.UNDONE:
+            log.info("The project stays undone, as an annotation may have sent START_TRAINING.")
+        return False
+    return True
 
 
 def _drive(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hlq_ls_plugin.campaign.state.folder import StateDir
+from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.errors import HlqError
 
 
@@ -11,7 +12,8 @@ from hlq_ls_plugin.errors import HlqError
 def state(tmp_path):
     state = StateDir(tmp_path, "http://one.example")
     with state.open(1) as store:
-        store.save({"labeler": {"weight": np.arange(5000.0)}}, halt="paused")
+        store.put_arrays("labeler", {"weight": np.arange(5000.0)})
+        store.put(Run(title="ours"))
     return state
 
 
@@ -20,8 +22,8 @@ def file_of(state):
 
 
 def test_equal_project_ids_on_two_servers_do_not_collide(state):
-    assert StateDir(state.root, "https://one.example").open(1).note("halt") is None
-    assert state.open(1).note("halt") == "paused"
+    assert StateDir(state.root, "https://one.example").open(1).get(Run).title == ""
+    assert state.open(1).get(Run).title == "ours"
 
 
 @pytest.mark.parametrize("place", [0, 0.5])
@@ -38,9 +40,10 @@ def test_a_full_disk_is_reported_and_loses_nothing(state):
     store = state.open(1)
     with store._database.transaction() as sql:
         sql.execute("PRAGMA max_page_count = 30")  # SQLite then fails as on a full disk
-    with pytest.raises(HlqError, match="disk is full"):
-        store.save({"labeler": {"weight": np.zeros(10**6)}}, halt=None)
-    assert (store.note("halt"), len(store.arrays("labeler")["weight"])) == ("paused", 5000)
+    with pytest.raises(HlqError, match="disk is full"), store.transaction():
+        store.put(Run())
+        store.put_arrays("labeler", {"weight": np.zeros(10**6)})
+    assert (store.get(Run).title, len(store.arrays("labeler")["weight"])) == ("ours", 5000)
 
 
 def test_a_newer_format_is_left_alone(state):

@@ -6,11 +6,11 @@ import sys
 
 import numpy as np
 import pytest
-from hlq_ls_plugin.labeling.promise import Promise
 from typer.testing import CliRunner
 
 from hlq_ls_plugin.cli import app
 from hlq_ls_plugin.errors import HlqError, InputError
+from hlq_ls_plugin.labeling import Promise
 from hlq_ls_plugin.simulation.diagnostics import label_bound
 from hlq_ls_plugin.simulation.files import read_labelled
 from hlq_ls_plugin.simulation.run import score
@@ -28,7 +28,7 @@ def test_help_loads_nothing_heavy():
         text=True,
     )
     assert "simulate" in done.stdout
-    assert not any(name in done.stderr for name in ("label_studio_sdk", "numpy", "pydantic"))
+    assert not any(name in done.stderr for name in ("label_studio_sdk", "numpy", "scipy"))
 
 
 def test_serve_refuses_an_open_address_without_a_password():

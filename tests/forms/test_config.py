@@ -31,6 +31,27 @@ def test_a_set_of_choices_is_one_label_in_any_order():
     assert labels == {'["B", "a"]'}
 
 
+def test_a_label_does_not_depend_on_the_order_of_the_options():
+    options = ['<Choice value="x"/>', '<Choice value="y"/>']
+    first, second = (
+        parse_form(
+            view(TEXT, f'<Choices name="c" toName="t" choice="multiple">{o}</Choices>')
+        ).control
+        for o in ("".join(options), "".join(options[::-1]))
+    )
+    label = first.label_in(first.result('["x", "y"]'))
+    assert second.label_in(second.result(label)) == label and second.value(label) == ["y", "x"]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "label"),
+    [('choice="multiple"', "[]"), ('choice="multiple" required="true"', None), ("", None)],
+)
+def test_empty_is_an_answer_only_to_an_optional_multiple_choice(attributes, label):
+    control = parse_form(view(TEXT, CHOICES.replace("toName", f"{attributes} toName"))).control
+    assert control.label_in([]) == label
+
+
 def test_regions_and_required_controls_keep_a_task_unfinished():
     required = '<TextArea name="why" toName="t" required="true"/>'
     assert parse_form(view(TEXT, CHOICES, SPANS, required), "c").also_needed == ("spans", "why")
@@ -55,6 +76,9 @@ def test_text_comes_from_every_field_shown():
         (view(TEXT, SPANS), r"spans \(Labels\)"),
         (view(TEXT, CHOICES.replace("toName", 'perRegion="true" toName')), "not regions"),
         (view(TEXT, CHOICES, '<Rating name="r" toName="t"/>'), "--control"),
+        (view(TEXT, f'<View visibleWhen="choice-selected">{CHOICES}</View>'), "not always shown"),
+        (view(TEXT, f'<Repeater on="$items">{CHOICES}</Repeater>'), "in a Repeater"),
+        (view(TEXT, '<Taxonomy name="c" toName="t" labeling="true"/>'), "labeling"),
         (view(TEXT), "controls are: none"),
         (view(TEXT, '<Rating name="r" toName="t" maxRating="99999999999"/>'), "maxRating"),
         (
@@ -63,7 +87,7 @@ def test_text_comes_from_every_field_shown():
         ),
         (" " * 2_000_001, "longer than"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_unsupported_configs_are_refused_by_name(config, cause):
     with pytest.raises(InputError, match=cause):

@@ -20,7 +20,19 @@ def local_files(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def login(request, tmp_path_factory, local_files):
+def studio_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("label-studio")
+
+
+@pytest.fixture
+def studio_database(login, studio_folder):
+    if not (database := studio_folder / "label_studio.sqlite3").exists():
+        pytest.skip("The server's database is not at hand")
+    return database
+
+
+@pytest.fixture(scope="session")
+def login(request, studio_folder, local_files):
     if given := request.config.getoption("--studio"):
         yield Login(*given.split(","))
         return
@@ -29,7 +41,7 @@ def login(request, tmp_path_factory, local_files):
         "LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED": "true",
         "LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT": str(local_files),
     }
-    with local_studio(tmp_path_factory.mktemp("label-studio"), environment) as started:
+    with local_studio(studio_folder, environment) as started:
         yield started
 
 

@@ -22,13 +22,6 @@ from tests.support.crashing import was_killed
 from tests.support.servers import forward, serving
 
 
-def check_undone(site):
-    site.check_human_work()
-    settings = site.project.settings()
-    assert (settings["sampling"], settings["model_version"] or "") == ("Sequential sampling", "")
-    assert site.project.prediction_counts() == {} and site.tabs() == ["Default"]
-
-
 def test_a_hundred_kills_change_no_draw_and_double_nothing(new_site):
     rng, kills = random.Random(0), Counter()
     while kills.total() < 100 or min(kills["writing"], kills["undo"]) < 10:
@@ -51,8 +44,7 @@ def test_a_hundred_kills_change_no_draw_and_double_nothing(new_site):
         point = 0
         while was_killed(site, "undo", point := point + rng.randint(1, 8)):
             kills["undo"] += 1
-        assert site.machine_annotations() == {}
-        check_undone(site)
+        site.check_undone()
 
 
 def test_a_flaky_server_slows_the_run_and_nothing_else(site):
@@ -140,8 +132,7 @@ def test_with_the_state_lost_our_annotations_are_still_ours(site):
     shutil.rmtree(site.folder)
     assert "hlq undo" in site.hlq("run", exit_code=1)
     site.hlq("undo", "--yes")
-    assert site.machine_annotations() == {}
-    check_undone(site)
+    site.check_undone()
     site.connect(site.url)
     assert site.step().human_labels == human_labels
 
@@ -165,10 +156,9 @@ def test_undo_keeps_corrections_skips_and_drafts(site, team, by_owner):
     person.submit(skipped, None, was_cancelled=True)
     assert undo(site.project, site.store).being_edited == [being_edited]
     tasks = site.tasks()
-    assert site.machine_annotations().keys() == {being_edited}
     assert tasks[corrected]["annotations"]
     assert tasks[drafted]["drafts"] and tasks[being_edited]["drafts"]
-    check_undone(site)
+    site.check_undone(left=[being_edited])
 
 
 def test_the_server_itself_spares_work_that_arrives_after_our_last_read(site):

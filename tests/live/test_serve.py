@@ -9,16 +9,10 @@ import pytest
 from hlq_ls_plugin.demo.servers import free_port, local_backend
 from hlq_ls_plugin.studio.backend import backends
 from hlq_ls_plugin.studio.session import Refused
+from tests.support.proxy import until
 from tests.support.servers import serving
 
 PASSWORD = "open-sesame"
-
-
-def until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.3)
 
 
 def phase(site):
@@ -90,6 +84,31 @@ def test_connecting_starts_a_run_that_outlives_a_restart_and_a_failing_neighbour
         until(lambda: phase(site) in ("labelling", "waiting"))
     log = (site.folder / "backend.log").read_text()
     assert login.token not in log and PASSWORD not in log and "Traceback" not in log
+
+
+def test_annotations_start_no_run_and_a_removed_model_is_shown(new_site, login, team):
+    site = new_site(settings={"min_annotations_to_start_training": 1})
+    site.project.change_settings({"start_training_on_annotation_update": True})
+    annotator = site.annotator(team[0])
+    with local_backend(login, site.folder, "--password", PASSWORD) as url:
+        model = connect(site, url)
+        until(lambda: phase(site) == "labelling")
+        site.hlq("pause")
+        annotator.answer_next()
+        until(lambda: site.status.human_labels == 1)
+        assert phase(site) == "paused"
+
+        site.hlq("resume")
+        site.studio.send("DELETE", f"/api/ml/{model['id']}")
+        until(lambda: phase(site) == "disconnected" and not site.store.is_driven())
+        connect(site, url)
+        until(lambda: phase(site) in ("labelling", "waiting"))
+
+        site.hlq("undo", "--yes")
+        log = site.folder / "backend.log"
+        annotator.answer_next()
+        until(lambda: "stays undone" in log.read_text())
+        assert phase(site) == "undone" and site.queue() == []
 
 
 def test_a_pre_annotation_backend_keeps_its_place(site):

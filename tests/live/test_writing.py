@@ -1,33 +1,13 @@
 """The queue and the write-back: what they cost the server, and people who act meanwhile."""
 
-from contextlib import contextmanager
-
 import pytest
 
 from hlq_ls_plugin.campaign.act import changes
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.errors import Unavailable
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION
-from tests.support.servers import forward, serving
-
-
-def is_conversion(request):
-    return "predictions_to_annotations" in request.path
-
-
-@contextmanager
-def watched(site, before=lambda request: None, after=lambda request: None):
-    """Reach the server through a proxy that calls back around each request."""
-
-    def respond(request):
-        before(request)
-        reply = forward(request, site.login.url)
-        after(request)
-        return reply
-
-    with serving(respond) as (url, seen):
-        site.connect(url)
-        yield seen
+from tests.support.proxy import is_conversion, watched
+from tests.support.servers import forward
 
 
 def test_machine_labels_are_not_read_back_whole(new_site):

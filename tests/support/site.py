@@ -6,6 +6,8 @@ import subprocess
 import sys
 from collections import Counter
 
+import httpx
+
 from hlq_ls_plugin.campaign.state.commands import ChangeSettings, send
 from hlq_ls_plugin.campaign.state.folder import StateDir
 from hlq_ls_plugin.campaign.state.phases import ENDED
@@ -102,6 +104,12 @@ class Site:
         controls = list(self.store.get(Questions).by_control)
         return self.store.arrays(f"labeler {controls[-1]}") if controls else {}
 
+    def send_raw(self, method, path, body):
+        headers = {**self.studio.auth_headers(), "Content-Type": "application/json"}
+        return httpx.request(
+            method, self.login.url + path, content=body, headers=headers, timeout=60
+        )
+
     def act(self, action, ids, **form):
         return writes.act(self.project, action, ids, **form)
 
@@ -191,6 +199,16 @@ class Site:
         tasks = self.tasks().values()
         found = {a["id"]: a["result"] for task in tasks for a in task["annotations"]}
         assert {key: found.get(key) for key in self.human_work} == self.human_work
+
+    def check_undone(self, left=()):
+        self.check_human_work()
+        settings = self.project.settings()
+        assert list(self.machine_annotations()) == list(left)
+        assert (settings["sampling"], settings["model_version"] or "") == (
+            "Sequential sampling",
+            "",
+        )
+        assert self.project.prediction_counts() == {} and self.tabs() == ["Default"]
 
     def check(self, unlabelled=()):
         """No human work lost or changed, no doubled label, and a certificate that is true."""
