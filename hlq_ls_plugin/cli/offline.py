@@ -24,10 +24,10 @@ COMPARABLE = ("text_model", "tree", "strategy")
 @flags.with_options("epsilon", "delta", "seed", "embeddings_url", *COMPARABLE)
 def simulate(
     file: Annotated[
-        Path, typer.Argument(help="An npz with X and y, or a CSV of texts and labels.")
+        Path, typer.Argument(help="An npz with X and y, or a table or export of texts and labels.")
     ],
-    text_column: Annotated[str, typer.Option(help="The CSV's column of texts.")] = "text",
-    label_column: Annotated[str, typer.Option(help="The CSV's column of labels.")] = "label",
+    text_column: Annotated[str, typer.Option(help="The column of texts.")] = "text",
+    label_column: Annotated[str, typer.Option(help="The column of labels.")] = "label",
     diagnose: Annotated[bool, typer.Option("--diagnose", help="Add the papers' measures.")] = False,
     as_json: flags.AsJson = False,
     state_dir: flags.StateRoot = None,
@@ -49,6 +49,8 @@ def simulate(
     ]
     trials = [Options(**chosen | choice) for choice in choices]
     data, records = read_labelled(file, text_column, label_column), []
+    if data.unlabelled:
+        typer.echo(f"Left out {data.unlabelled:,} rows that have no label.", err=True)
     for options in trials:
         vectors, method = data.vectors, options.method
         if data.texts:

@@ -17,7 +17,7 @@ class Cache:
 
     def get(self, method: str, contents: Iterable[str]) -> dict[str, bytes]:
         query = "SELECT vector FROM vectors WHERE key = ?"
-        with self._database.transaction() as sql:
+        with self._database.reading() as sql:
             return {
                 content: result
                 for content in set(contents)

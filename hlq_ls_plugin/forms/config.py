@@ -1,14 +1,17 @@
 """What a project's label config shows to people, and what it asks of them."""
 
+import json
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
 from hlq_ls_plugin.errors import InputError
-from hlq_ls_plugin.forms.content import Shown, shown_fields
+from hlq_ls_plugin.forms.content import Shown, field_in, shown_fields
 from hlq_ls_plugin.forms.controls import VALUE_KEYS, Control
 from hlq_ls_plugin.forms.elements import VARIABLE, attribute, flag
 
@@ -22,6 +25,11 @@ class Form:
     control: Control
     shown: tuple[Shown, ...]
     also_needed: tuple[str, ...]  # the other questions, without which a task is not finished
+
+    def digest(self, data: Any) -> int:
+        """A number that changes when what annotators see of a task does."""
+        seen = [field_in(data, part.field) for part in self.shown]
+        return zlib.crc32(json.dumps(seen, sort_keys=True).encode())
 
 
 def parse_form(config: str, control_name: str | None = None) -> Form:

@@ -15,7 +15,7 @@ from hlq_ls_plugin.campaign.observe.task_labeler import GONE, TaskLabeler
 from hlq_ls_plugin.campaign.state.records import Record
 from hlq_ls_plugin.embeddings.images import decode_image
 from hlq_ls_plugin.errors import HlqError
-from hlq_ls_plugin.forms.content import field_in, text_in
+from hlq_ls_plugin.forms.content import addresses_in, text_in
 from hlq_ls_plugin.reporting.team import Names
 from hlq_ls_plugin.trees import Node
 from hlq_ls_plugin.trees.layout import flat_map
@@ -136,19 +136,19 @@ class Survey:
         task, form = int(self.model.task_ids[row]), self._observer.form
         if task not in self._examples:
             data = next(self._observer.cache.data([task]), {})
-            images = [shown for shown in form.shown if shown.tag == "Image"]
-            words = [shown for shown in form.shown if shown not in images]
+            images = [a for s in form.shown if s.tag == "Image" for a in addresses_in(data, s)]
+            words = [shown for shown in form.shown if shown.tag != "Image"]
             self._examples[task] = Example(
                 task=task,
-                text=text_in(data, words)[:EXAMPLE_CHARACTERS].encode(errors="replace").decode(),
-                image=self._thumbnail(task, field_in(data, images[0].field)) if images else None,
+                text=text_in(data, words)[:EXAMPLE_CHARACTERS],
+                image=self._thumbnail(task, images[0]) if images else None,
             )
         return self._examples[task]
 
-    def _thumbnail(self, task: int, address: Any) -> str | None:
+    def _thumbnail(self, task: int, address: str) -> str | None:
         jpeg = io.BytesIO()
         try:
-            content = self._observer.media.download(task, str(address))
+            content = self._observer.media.download(task, address)
             decode_image(content, THUMBNAIL_SIDE).save(jpeg, "JPEG")
         except HlqError:
             return None

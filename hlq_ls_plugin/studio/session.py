@@ -11,6 +11,7 @@ import httpx
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
+from hlq_ls_plugin import certificates
 from hlq_ls_plugin.errors import HlqError, Unavailable
 
 TIMEOUT = httpx.Timeout(600, connect=10)  # bulk writes are slow on large projects
@@ -108,11 +109,8 @@ class Session(httpx.Client):
 
 
 def connection_failure(url: str, error: httpx.HTTPError) -> HlqError:
-    if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return HlqError(
-            f"The TLS certificate of {url} is not trusted ({error}). If it comes from a private "
-            "authority, set SSL_CERT_FILE to a file that holds that authority's certificate."
-        )
+    if reason := certificates.certificate_failure(error):
+        return HlqError(f"The certificate of {url} is rejected: {reason}. {certificates.ADVICE}.")
     return Unavailable(f"Cannot reach Label Studio at {url} ({type(error).__name__}).")
 
 

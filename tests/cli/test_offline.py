@@ -95,7 +95,6 @@ def test_a_csv_reads_the_same_however_it_was_saved(tmp_path, content):
     ("name", "content", "cause"),
     [
         ("a.csv", "words,kind\na,b", "--text-column"),
-        ("a.csv", "text,label\na,b\nc,", "line 3: the label is missing"),
         ("a.csv", "text,label\nHi, you,ham", "line 2: more cells"),
         ("a.csv", 'text,label\n"a,b\nc,d', "quotes"),
         ("a.csv", "text,label\n", "no rows"),

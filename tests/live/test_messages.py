@@ -22,7 +22,7 @@ def test_the_data_set_is_not_called_complete_while_a_label_is_missing(site):
 
 def test_too_many_corrections_withdraw_the_labels_and_say_why(site, team):
     bound = site.finish().certificate["max_errors"]
-    reviewer, seen = site.annotator(team[0]), []
+    reviewer = site.annotator(team[0])
     for task, annotation in [*site.machine_annotations().items()][: bound + 1]:
         site.truth[task] = next(label for label in CLASSES if label != site.truth[task])
         reviewer.edit(annotation, site.truth[task])
@@ -31,8 +31,7 @@ def test_too_many_corrections_withdraw_the_labels_and_say_why(site, team):
     assert f"corrected {bound + 1} machine labels" in output and "writes them again" in output
     assert site.machine_annotations(), "status changes nothing"
     assert site.step().phase in ("labelling", "waiting") and site.machine_annotations() == {}
-    seen.extend(site.status.warnings)
-    assert f"corrected {bound + 1} machine labels" in seen[0]
+    assert f"corrected {bound + 1} machine labels" in site.status.warnings[0]
     site.check_human_work()
 
 

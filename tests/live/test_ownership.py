@@ -5,7 +5,7 @@ import pytest
 from hlq_ls_plugin.campaign.undo import undo
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION
 from tests.support.proxy import watched
-from tests.support.site import CLASSES, blob_tasks
+from tests.support.site import CLASSES, blob_tasks, is_machine
 
 
 @pytest.mark.parametrize("by_owner", [True, False])
@@ -33,7 +33,7 @@ def test_edits_during_an_undo_survive_on_tasks_that_a_person_also_labelled(site,
 def test_an_imported_run_stays_as_another_runs_labels(site, new_site, only_results):
     people = site.finish().human_labels
     exported = list(site.tasks().values())
-    machine = [t["annotations"][0] for t in exported if t["id"] in site.machine_annotations()]
+    machine = [a for task in exported for a in task["annotations"] if is_machine(a)]
     machine[0]["result"][0]["value"]["choices"] = ["owl"]  # a correction made in the file
     if only_results:
         exported = [

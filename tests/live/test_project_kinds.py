@@ -148,7 +148,7 @@ def test_an_embeddings_endpoint(new_site):
     with serving(endpoint) as (url, seen):
         config = choices_config("Text", "text", TOPICS)
         finish_and_check(new_site(config, [{"text": t} for t in texts], labels, embeddings_url=url))
-    assert len(seen) == 1
+    assert sum(len(json.loads(request.body)["input"]) for request in seen) == len(texts)
 
 
 def test_a_table(new_site):

@@ -157,7 +157,7 @@ def test_tasks_with_awkward_data_are_named_and_hold_nothing_up(new_site, tmp_pat
     body = json.dumps({"data": {**tasks[7], "text": "\ud83d"}})
     site.send_raw("PATCH", f"/api/tasks/{broken}/", body)
     status = site.finish()
-    assert status.phase == "finished" and site.ids[1] in sum(status.not_embedded.values(), [])
+    assert status.phase == "finished" and [site.ids[1]] in status.not_embedded.values()
     assert [ids for why, ids in status.unresolved.items() if "broken Unicode" in why] == [[broken]]
     site.hlq("export", "--output", tmp_path / "labels.parquet")
     rows = pyarrow.parquet.read_table(tmp_path / "labels.parquet").to_pylist()[:2]

@@ -26,6 +26,7 @@ def test_a_format_1_run_carries_on_and_can_be_undone(new_site, team, source, sta
     assert site.drawn()[: len(drawn)] == drawn
     if stage != "labelling":
         assert site.answered() <= answered | {in_hand}
-        assert all(site.machine_annotations().get(t) == machine[t] for t in machine if t != in_hand)
+        machine.pop(in_hand, None)
+        assert site.machine_annotations().items() >= machine.items()
     site.hlq("undo", "--yes")
     site.check_undone()

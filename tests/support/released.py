@@ -1,4 +1,4 @@
-"""Runs of the release that wrote format 1, stopped at each stage, from this repository's history."""
+"""The release that wrote format 1, from this repository's history, run up to each stage."""
 
 import io
 import subprocess
@@ -15,10 +15,11 @@ STAGES = ("labelling", "writing", "finished")
 
 def unpack(folder):
     command = ["git", "archive", FORMAT_1, "src"]
-    done = subprocess.run(command, cwd=Path(__file__).parent.parent.parent, capture_output=True)
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True)
     if done.returncode:
         pytest.skip(f"This copy has no commit {FORMAT_1}")
-    tarfile.open(fileobj=io.BytesIO(done.stdout)).extractall(folder, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
+        archive.extractall(folder, filter="data")
     return folder / "src"
 
 

@@ -1,7 +1,5 @@
 """A local copy of the project's tasks, kept up to date by polling."""
 
-import json
-import zlib
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +10,6 @@ from hlq_ls_plugin.campaign.state.records import Sync
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.forms.config import Form
-from hlq_ls_plugin.forms.content import field_in
 from hlq_ls_plugin.progress import progress
 from hlq_ls_plugin.studio.filters import drafted, stamped
 from hlq_ls_plugin.studio.project import Project
@@ -161,9 +158,7 @@ class TaskCache:
 
     def _parse(self, raw: RawTask) -> None:
         task = parse_task(raw, self.form, is_written=raw["id"] in self._written)
-        shown = self.form.shown if self.form else ()
-        seen = [field_in(raw["data"], part.field) for part in shown]
-        digest = zlib.crc32(json.dumps(seen, sort_keys=True).encode())
+        digest = self.form.digest(raw["data"]) if self.form else 0
         if (self.tasks.get(task.id), self.digests.get(task.id)) != (task, digest):
             self._changed.add(task.id)
         self.tasks[task.id], self.digests[task.id] = task, digest

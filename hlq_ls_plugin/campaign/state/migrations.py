@@ -6,6 +6,7 @@ A migration writes JSON, not today's records, so that later changes to those can
 import io
 import json
 import sqlite3
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +14,8 @@ import numpy as np
 
 from hlq_ls_plugin.database import Migration
 from hlq_ls_plugin.errors import InputError
-from hlq_ls_plugin.forms.config import parse_form
+from hlq_ls_plugin.forms.config import Form, parse_form
+from hlq_ls_plugin.forms.controls import Control
 
 Notes = dict[str, Any]
 
@@ -25,10 +27,11 @@ def _from_format_1(sql: sqlite3.Connection) -> None:
     if question := notes.get("classes"):
         control = question["control"]
         _keep_the_runs_method(sql, records["Settings"]["accepted"]["given"])
-        sql.execute("UPDATE arrays SET name = ? WHERE name = 'labeler'", [f"labeler {control}"])
         sql.executemany("INSERT INTO written VALUES (?, ?, 0)", [(t, control) for t in _ours(sql)])
         with suppress(InputError):  # a form that we now refuse; only undo works on it
-            records["Questions"] = {"by_control": {control: _question(notes["config"], question)}}
+            form = parse_form(notes["config"], control)
+            records["Questions"] = {"by_control": {control: _question(form.control, question)}}
+            _move_the_audit(sql, form)
     rows = [(name, json.dumps(record)) for name, record in records.items() if record is not None]
     sql.executemany("INSERT INTO records VALUES (?, ?)", rows)
     sql.execute("DROP TABLE notes")
@@ -87,20 +90,35 @@ def _ours(sql: sqlite3.Connection) -> set[int]:
     """The tasks that the run had certified, and those that still hold a label prediction."""
     outcome = _arrays(sql, "outcome")
     certified = outcome["task_id"][outcome["source"] == 2].tolist() if outcome else []
-    tasks = (json.loads(text) for (text,) in sql.execute("SELECT json FROM tasks"))
-    versions = ((t["id"], p["model_version"]) for t in tasks for p in t["predictions"])
+    versions = ((t["id"], p["model_version"]) for t in _tasks(sql) for p in t["predictions"])
     return {*certified, *(task for task, version in versions if version == "hlq-labels")}
 
 
-def _question(config: str, stored: Notes) -> dict[str, Any]:
+def _question(control: Control, stored: Notes) -> dict[str, Any]:
     """Format 1 listed a label's choices in the config's order."""
-    control, classes = parse_form(config, stored["control"]).control, list(stored["all"])
+    classes = list(stored["all"])
     for index, name in enumerate(classes):
         with suppress(ValueError):  # a plain name, from before the control took several choices
             if (canonical := control.label_of(control.value(name))) not in classes:
                 classes[index] = canonical
     listed = [[name] for name in stored["listed"] or []]
     return {"kind": control.kind, "paths": listed or control.paths, "classes": classes}
+
+
+def _move_the_audit(sql: sqlite3.Connection, form: Form) -> None:
+    """Format 1 overlooked some kinds of content. Seeing them now is no edit of the task."""
+    state, npz = _arrays(sql, "labeler"), io.BytesIO()
+    digests = {task["id"]: form.digest(task["data"]) for task in _tasks(sql)}
+    state["digests"] = np.array([digests.get(t, 0) for t in state["task_ids"].tolist()], np.int64)
+    np.savez(npz, allow_pickle=False, **state)
+    sql.execute(
+        "UPDATE arrays SET name = ?, npz = ? WHERE name = 'labeler'",
+        [f"labeler {form.control.name}", npz.getvalue()],
+    )
+
+
+def _tasks(sql: sqlite3.Connection) -> Iterator[dict[str, Any]]:
+    return (json.loads(text) for (text,) in sql.execute("SELECT json FROM tasks"))
 
 
 def _arrays(sql: sqlite3.Connection, name: str) -> dict[str, Any]:
