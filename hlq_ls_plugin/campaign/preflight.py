@@ -9,10 +9,11 @@ from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.errors import HlqError, InputError
 from hlq_ls_plugin.forms.config import Form, parse_form
+from hlq_ls_plugin.studio.filters import predicted_by
 from hlq_ls_plugin.studio.media import Media
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tabs import QUEUE_TAB, REVIEW_TAB
-from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION
+from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION, was_labelled_here
 
 
 class Prepared(NamedTuple):
@@ -44,14 +45,22 @@ def check_identity(project: Project, store: Store, settings: dict[str, Any]) -> 
             "`hlq undo --yes` forgets it, or use another --state-dir."
         )
     if store.get(Sync).polled_at is None:
-        counts = project.prediction_counts()
-        if counts.get(QUEUE_VERSION) or counts.get(LABELS_VERSION):
+        if _has_had_a_run(project):
             raise HlqError(
                 "This project holds the work of an hlq run that this state folder does not "
                 "know. Point --state-dir at that run's folder. If it is lost, `hlq undo --yes` "
                 "clears the machine labels, and a new run reuses the people's."
             )
         store.amend(Run, project_created_at=settings["created_at"])
+
+
+def _has_had_a_run(project: Project) -> bool:
+    """Labels that were imported from another project's run do not count."""
+    counts = project.prediction_counts()
+    if counts.get(QUEUE_VERSION) or not counts.get(LABELS_VERSION):
+        return bool(counts.get(QUEUE_VERSION))
+    labelled = project.read(project.stamps(predicted_by(LABELS_VERSION)))
+    return any(was_labelled_here(raw) for _, tasks in labelled for raw in tasks)
 
 
 def plan(project: Project, options: Options, cache_dir: Path) -> list[str]:

@@ -20,6 +20,10 @@ def drafted(has_draft: bool) -> Filter:
     return where("draft_exists", "equal", has_draft, "Boolean")
 
 
+def predicted_by(version: str) -> Filter:
+    return where("predictions_model_versions", "contains", [version], "List")
+
+
 def all_of(*filters: Filter) -> dict[str, Any]:
     return {"conjunction": "and", "items": list(filters)}
 

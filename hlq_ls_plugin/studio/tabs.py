@@ -3,17 +3,14 @@
 from collections.abc import Collection
 from typing import Any
 
-from hlq_ls_plugin.studio.filters import all_of, where
+from hlq_ls_plugin.studio.filters import all_of, predicted_by, where
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION
 
 QUEUE_TAB, REVIEW_TAB = "hlq: queue", "hlq: review"
 FILTERS = {
-    QUEUE_TAB: [
-        where("predictions_model_versions", "contains", [QUEUE_VERSION], "List"),
-        where("total_annotations", "equal", 0),
-    ],
-    REVIEW_TAB: [where("predictions_model_versions", "contains", [LABELS_VERSION], "List")],
+    QUEUE_TAB: [predicted_by(QUEUE_VERSION), where("total_annotations", "equal", 0)],
+    REVIEW_TAB: [predicted_by(LABELS_VERSION)],
 }
 HIDDEN_COLUMNS = (
     *("inner_id", "completed_at", "cancelled_annotations", "total_predictions", "annotations_ids"),

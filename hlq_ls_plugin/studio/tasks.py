@@ -132,8 +132,8 @@ def was_labelled_here(raw: RawTask) -> bool:
     An import keeps a result's marker, but never an annotation's link to its prediction.
     """
     ours = {p["id"] for p in raw["predictions"] if p["model_version"] == LABELS_VERSION}
-    untouched = [a for a in raw["annotations"] if _source(a, may_be_ours=True) == "ours"]
-    return bool(ours) and all(annotation["parent_prediction"] in ours for annotation in untouched)
+    by_machine = [a for a in raw["annotations"] if _source(a, False) == "other model"]
+    return bool(ours) and all(annotation["parent_prediction"] in ours for annotation in by_machine)
 
 
 def with_prediction(raw: RawTask, prediction: dict[str, Any]) -> RawTask:

@@ -35,6 +35,11 @@ def test_an_imported_run_stays_as_another_runs_labels(site, new_site, only_resul
     exported = list(site.tasks().values())
     machine = [a for task in exported for a in task["annotations"] if is_machine(a)]
     machine[0]["result"][0]["value"]["choices"] = ["owl"]  # a correction made in the file
+    for task in exported:
+        whole = [
+            {"result": a["result"], "model_version": LABELS_VERSION} for a in task["annotations"]
+        ]
+        task["predictions"] = whole * any(map(is_machine, task["annotations"]))
     if only_results:
         exported = [
             {"data": t["data"], "annotations": [{"result": a["result"]} for a in t["annotations"]]}
@@ -49,6 +54,7 @@ def test_an_imported_run_stays_as_another_runs_labels(site, new_site, only_resul
     assert [len(ids) for ids in status.outside_promise.values()] == [len(machine)]
     copy.check_human_work()
     copy.hlq("undo", "--yes")
+    assert sum(copy.project.prediction_counts().values()) == len(machine) * (not only_results)
     copy.check_human_work()
 
 
