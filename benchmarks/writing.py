@@ -29,7 +29,7 @@ class TimedStudio(Studio):
 def seconds_singly(tasks: list[int]) -> float:
     started = time.perf_counter()
     for task in tasks:
-        sdk.annotations.create(task, result=[form.control.region("yes")])
+        sdk.annotations.create(task, result=[form.questions.region("yes")])
     return time.perf_counter() - started
 
 
@@ -48,7 +48,7 @@ with TemporaryDirectory() as folder, local_studio(Path(folder)) as login:
     cache.refresh()
     labels = dict.fromkeys(ids[:BULK], writeback.MachineLabel("yes", 0.9))
     started = time.perf_counter()
-    writeback.write_predictions(cache, labels, form.control)
+    writeback.write_predictions(cache, labels, form.questions)
     writeback.write_annotations(cache, labels)
     cache.refresh()  # or reading put off until the next poll would not be counted
     ends = {"Written": studio.written_at, "Written and checked": time.perf_counter()}

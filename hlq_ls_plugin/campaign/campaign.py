@@ -18,6 +18,7 @@ from hlq_ls_plugin.campaign.state.phases import ACTIVE, Event, Phase
 from hlq_ls_plugin.campaign.state.records import Overrides, Run, Settings
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.errors import HlqError, InputError, Unavailable
+from hlq_ls_plugin.forms.items import MIN_SAMPLES
 from hlq_ls_plugin.labeling import Result
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.session import Refused
@@ -104,6 +105,7 @@ class Campaign:
         settings, options = override.settings, self._store.get(Settings).options()
         config, known = settings["label_config"], self._parts and self._parts[0]
         is_new = not known or (known.config, known.options) != (config, options)
+        is_new |= bool(known and known.samples is None and settings["task_number"] >= MIN_SAMPLES)
         if self._parts is None or is_new:
             self._parts = known = None  # frees its memory first
             observer = Observer(self._project, self._store, config, options, self._cache_dir)

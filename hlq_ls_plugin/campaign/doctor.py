@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from hlq_ls_plugin.campaign.options import Options
-from hlq_ls_plugin.campaign.preflight import prepared
+from hlq_ls_plugin.campaign.preflight import cautions, prepared
 from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.errors import HlqError, Unavailable
 from hlq_ls_plugin.forms.config import parse_form
@@ -19,6 +19,11 @@ from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.session import connection_failure
 
 SAMPLE_TASKS = 5
+SERVED_FIRST = {
+    "show_overlap_first": "tasks with overlap (show_overlap_first)",
+    "annotator_evaluation_enabled": "ground truth (annotator_evaluation_enabled)",
+    "agreement_threshold": "tasks with low agreement (agreement_threshold)",
+}
 IN_A_CONTAINER = (
     "Inside a container, localhost is the container itself: use the other service's name, "
     "or host.docker.internal for the host."
@@ -51,10 +56,10 @@ def examine(
         step = "Project"
         project = Project(studio, project_id)
         settings = project.settings()
-        yield Check(step, True, f"{settings['title']!r}, with {settings['task_number']:,} tasks.")
+        yield Check(step, True, _serving(settings))
         step = "Label config"
-        form = parse_form(settings["label_config"], options.control)
-        yield Check(step, True, f"{form.control.tag} {form.control.name!r}.")
+        form = parse_form(settings["label_config"], options.controls)
+        yield Check(step, True, " ".join([f"{form.questions}.", *cautions(form).values()]))
         step = "Task content"
         vectoriser = prepared(project, settings["label_config"], options, cache_dir).vectoriser
         yield Check(step, True, _embed_a_few(project, vectoriser))
@@ -85,6 +90,19 @@ def _reach(url: str) -> str:
 def _owner(studio: Studio) -> str:
     email = studio.sdk.users.whoami().email
     return f"Signed in as {email}. Exports credit machine labels to this account."
+
+
+def _serving(settings: dict[str, Any]) -> str:
+    """Names the settings under which Label Studio does not follow our queue."""
+    assignment = settings.get("assignment_settings") or {}
+    if assignment.get("label_stream_task_distribution") == "assigned_only":
+        raise HlqError(
+            "Tasks are assigned to annotators by hand, so Label Studio ignores hlq's queue. "
+            "In the project's Settings, under Annotation, set Distribute Labeling Tasks to Auto."
+        )
+    ahead = [what for name, what in SERVED_FIRST.items() if settings.get(name)]
+    found = f"{settings['title']!r}, with {settings['task_number']:,} tasks."
+    return found + "".join(f" Ahead of our queue, Label Studio serves {what}." for what in ahead)
 
 
 def _embed_a_few(project: Project, vectoriser: Vectoriser) -> str:

@@ -25,7 +25,7 @@ class Options(BaseModel):
     strategy: str = _option("adaptive", "adaptive, paper or paper-halving.")
     tree: str = _option("kmeans", "kmeans, rp, kd, dyadic, mixture or resilient.")
     seed: int = _option(0, "Seed of the random draws.")
-    control: str = _option("", "The control to fill in, if the config has several.")
+    control: str = _option("", "The controls to fill in, separated by commas, if not all.")
     write: Literal["annotations", "predictions"] = _option(
         "annotations", "annotations, or predictions to review them first."
     )
@@ -64,6 +64,10 @@ class Options(BaseModel):
         """The arguments that these options give to `Labeler`."""
         names = {"epsilon", "delta", "strategy", "tree", "seed", "second_opinions"}
         return self.model_dump(include=names)
+
+    @property
+    def controls(self) -> list[str]:
+        return names_in(self.control)
 
     @property
     def recall_targets(self) -> dict[str, float]:

@@ -4,16 +4,25 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hlq_ls_plugin.campaign.options import Options, names_in
-from hlq_ls_plugin.campaign.state.records import Run, Sync
+from hlq_ls_plugin.campaign.state.records import Run, Samples, Sync
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.errors import HlqError, InputError
 from hlq_ls_plugin.forms.config import Form, parse_form
+from hlq_ls_plugin.forms.content import field_in
+from hlq_ls_plugin.forms.items import MIN_SAMPLES
 from hlq_ls_plugin.studio.filters import predicted_by
 from hlq_ls_plugin.studio.media import Media
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tabs import QUEUE_TAB, REVIEW_TAB
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION, was_labelled_here
+
+SAMPLE_TASKS = 30
+COMPARING = (
+    "This form compares items. hlq embeds each apart, so it can learn what makes an item win by "
+    "itself, such as its tone or topic. It cannot judge which is more correct or fits better: "
+    "if that decides, people will have to label most tasks."
+)
 
 
 class Prepared(NamedTuple):
@@ -22,17 +31,32 @@ class Prepared(NamedTuple):
     vectoriser: Vectoriser
 
 
-def prepared(project: Project, config: str, options: Options, cache_dir: Path) -> Prepared:
+def sampled(project: Project, config: str, options: Options, stored: Samples) -> Samples | None:
+    """The options that tasks bring, if the form has such. None until there are enough tasks."""
+    controls = parse_form(config, options.controls).questions.controls
+    fields = {control.options_field for control in controls if control.options_field}
+    if not fields or (stored.tasks and fields <= stored.tasks[0].keys()):
+        return stored
+    tasks = project.first_tasks(SAMPLE_TASKS).values()
+    found = [{field: field_in(data, field) for field in fields} for data in tasks]
+    return Samples(tasks=found) if len(found) >= MIN_SAMPLES else None
+
+
+def prepared(
+    project: Project, config: str, options: Options, cache_dir: Path, samples: Samples | None = None
+) -> Prepared:
     """`doctor`, the dry run and the run all start here, so they refuse the same projects."""
-    form = parse_form(config, options.control)
+    samples = samples or sampled(project, config, options, Samples()) or Samples()
+    form = parse_form(config, options.controls, samples.tasks)
+    controls = form.questions.controls
+    listed = {option for control in controls for option in control.options}
+    is_all_listed = all(control.options and not control.options_field for control in controls)
     named = {"--human-only": names_in(options.human_only), "--recall": options.recall_targets}
     for flag, names in named.items():
-        if form.control.options and (unknown := set(names) - set(form.control.options)):
+        if is_all_listed and (unknown := set(names) - listed):
             raise InputError(f"{flag} names {min(unknown)!r}, which is not a class here.")
-    if options.recall and not form.control.classes:
-        raise InputError(
-            "--recall needs a Rating, or Choices that takes one of its listed options."
-        )
+    if options.recall and not form.questions.classes:
+        raise InputError("--recall needs one question that takes one of its listed options.")
     media = Media(project.studio, names_in(options.allow_hosts))
     return Prepared(form, media, Vectoriser(form, options, media, cache_dir))
 
@@ -74,7 +98,7 @@ def plan(project: Project, options: Options, cache_dir: Path) -> list[str]:
     ]
     lines = [
         f"Project {settings['id']}, {settings['title']!r}: {settings['task_number']:,} tasks, "
-        f"labelled with {form.control.tag} {form.control.name!r}.",
+        f"labelled with {form.questions}.",
         f"The promise: at most {100 * options.epsilon:g}% of the labels {wrong}, "
         f"{''.join(recalls)}with {100 * (1 - options.delta):g}% confidence.",
         "This run will:",
@@ -91,4 +115,16 @@ def plan(project: Project, options: Options, cache_dir: Path) -> list[str]:
     )
     if annotates and settings["maximum_annotations"] > 1:
         lines.append("  - then set annotations per task to 1, so that those tasks count as done.")
-    return [*lines, "People's annotations are never changed. `hlq undo` takes all of this back."]
+    lines.append("People's annotations are never changed. `hlq undo` takes all of this back.")
+    return [*lines, *cautions(form).values()]
+
+
+def cautions(form: Form) -> dict[str, str]:
+    """What a lead should know about this form from the start, by kind."""
+    found = {"comparing": COMPARING} if form.items else {}
+    if form.also_needed:
+        found["form"] = (
+            f"Tasks also need {', '.join(form.also_needed)}, so machine labels are written as "
+            f"predictions and people finish each task: {'; '.join(form.also_needed.values())}."
+        )
+    return found

@@ -12,7 +12,7 @@ from hlq_ls_plugin.campaign.loop import Wait, backoff, showing_activity
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.campaign.state import commands
 from hlq_ls_plugin.campaign.state.phases import Event
-from hlq_ls_plugin.campaign.state.records import Questions, Run, Sync
+from hlq_ls_plugin.campaign.state.records import AskedQuestions, Run, Sync
 from hlq_ls_plugin.campaign.state.store import TURN_SECONDS, Store
 from hlq_ls_plugin.errors import Unavailable
 from hlq_ls_plugin.studio.project import Project
@@ -67,7 +67,7 @@ def _take_back(cache: TaskCache, seen: set[int]) -> None:
     # First, so that an undo which is cut short leaves no stream stopped.
     SettingsOverride(project, store).release()
     cache.refresh()
-    if store.find(Questions) is None:  # the run's state is lost, so go by the server's links
+    if store.find(AskedQuestions) is None:  # the run's state is lost, so go by the server's links
         cache.claim([raw["id"] for raw in store.tasks() if was_labelled_here(raw)])
     seen.update(_machine_annotated(cache))
     withdraw_all_but(cache, {})

@@ -31,7 +31,9 @@ class Vectoriser:
         """Raises `InputError` if the form shows content that cannot be embedded."""
         self._options, self._media, self._cache_dir = options, media, cache_dir
         self._columns = names_in(options.table_fields)
-        self._shown = [field for field in form.shown if field.field not in self._columns]
+        fields = dict.fromkeys([*form.shown, *form.items])
+        self._shown = [field for field in fields if field.field not in self._columns]
+        self._items = form.items
         self._texts = [f for f in self._shown if f.tag in TEXT_TAGS and not f.by_url]
         if not (options.embeddings_field or options.embeddings_file):
             for field in self._shown:
@@ -40,7 +42,9 @@ class Vectoriser:
                 raise InputError("The label config shows no field of the tasks' data.")
 
     def texts(self, ids: Sequence[int], data: Data) -> list[str] | None:
-        return [text_in(task, self._texts) for task in data(ids)] if self._texts else None
+        """The words of compared items are left out, since joining them loses whose they are."""
+        fields = [field for field in self._texts if field not in self._items]
+        return [text_in(task, fields) for task in data(ids)] if fields else None
 
     def embed(self, ids: Sequence[int], data: Data) -> Embedded:
         """Raises `InputError` if different tasks all get the same vector."""
@@ -55,7 +59,8 @@ class Vectoriser:
         files = Files(
             self._media, Cache(self._cache_dir), text, options.image_model, options.audio_model
         )
-        parts = FieldEmbedder(ids, lambda: data(ids), files).parts(self._shown, self._columns)
+        embedder = FieldEmbedder(ids, lambda: data(ids), files)
+        parts = embedder.parts(self._shown, self._columns, apart=self._items)
         only_text = self._texts == self._shown and not self._columns
         embedded = joined(parts, "its text is empty" if only_text else "its fields are empty")
         _check_variety(ids, data, parts, embedded)

@@ -35,7 +35,7 @@ def drive(project: "Project", store: "Store", cache_dir: Path) -> None:
 def _follow(statuses: Iterable["Status"]) -> "Status | None":
     """The last status, or None if the run is undone first."""
     headline, counted, counted_at = "", "", 0.0
-    noticed: set[str] = set()
+    noticed = {"form", "comparing"}  # the plan has said these
     had_ended = False
     for status in statuses:
         has_ended = status.phase in ENDED and not status.error

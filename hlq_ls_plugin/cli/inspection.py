@@ -148,11 +148,11 @@ def _notice_late_work(state: "StateDir", project_id: int, store: "Store") -> Non
 
 def _catch_up(state: "StateDir", project_id: int, store: "Store") -> None:
     """A running process keeps up by itself."""
-    from hlq_ls_plugin.campaign.state.records import Questions
+    from hlq_ls_plugin.campaign.state.records import AskedQuestions
     from hlq_ls_plugin.campaign.state.store import TURN_SECONDS
     from hlq_ls_plugin.reporting.publish import reported_campaign
 
-    if store.find(Questions) and not store.is_driven():
+    if store.find(AskedQuestions) and not store.is_driven():
         project = flags.project_at(state.server_url, project_id)
         with store.writing(wait=TURN_SECONDS):
             reported_campaign(project, store, state.root).look()

@@ -4,7 +4,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from hlq_ls_plugin.campaign.options import Options
+from hlq_ls_plugin.campaign.preflight import sampled
+from hlq_ls_plugin.campaign.state.records import Samples
 from hlq_ls_plugin.forms.config import parse_form
+from hlq_ls_plugin.forms.controls import Data
+from hlq_ls_plugin.forms.questions import NO_DATA
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.session import Refused
 from hlq_ls_plugin.studio.tasks import QUEUE_VERSION
@@ -17,7 +22,9 @@ class SimulatedAnnotator:
         self, project: Project, label_of: Callable[[dict[str, Any]], str], control: str = ""
     ) -> None:
         self.project, self._label_of = project, label_of
-        self.control = parse_form(project.settings()["label_config"], control).control
+        config, options = project.settings()["label_config"], Options(control=control)
+        samples = sampled(project, config, options, Samples()) or Samples()
+        self.questions = parse_form(config, options.controls, samples.tasks).questions
         self.answered: list[int] = []
 
     def next_task(self) -> dict[str, Any] | None:
@@ -29,14 +36,16 @@ class SimulatedAnnotator:
                 raise
             return None
 
-    def submit(self, task_id: int, label: str | None, **fields: Any) -> dict[str, Any]:
-        result = [] if label is None else self.control.result(label, origin="manual")
+    def submit(
+        self, task_id: int, label: str | None, data: Data = NO_DATA, **fields: Any
+    ) -> dict[str, Any]:
+        result = [] if label is None else self.questions.result(label, data, origin="manual")
         body = {"result": result, "lead_time": PRETENDED_SECONDS, **fields}
         return self.project.studio.send("POST", f"/api/tasks/{task_id}/annotations/", body)
 
     def answer_next(self) -> bool:
         if task := self.next_task():
-            self.submit(task["id"], self._label_of(task))
+            self.submit(task["id"], self._label_of(task), task["data"])
             self.answered.append(task["id"])
         return task is not None
 

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -49,15 +49,19 @@ class FieldEmbedder:
     ) -> None:
         self._ids, self._tasks, self._files = ids, tasks, files
 
-    def parts(self, shown: Sequence[Shown], columns: Sequence[str]) -> list[Part]:
-        """Files, then the inline texts joined as one, then the tables joined as one."""
+    def parts(
+        self, shown: Sequence[Shown], columns: Sequence[str], apart: Collection[Shown] = ()
+    ) -> list[Part]:
+        """Files, then the inline texts, joined as one unless `apart`, then the tables as one."""
         parts = []
         for element in content.one_for_each_element(shown):
             fields = [each.field for each in shown if each.template == element.template]
             parts += [Part.from_rows(fields, rows) for rows in self._rows_of_files(element)]
-        if inline := [each for each in shown if each.tag in TEXT_TAGS and not each.by_url]:
-            rows = self._files.embed_texts([content.text_in(t, inline) for t in self._tasks()])
-            parts.append(Part.from_rows([each.field for each in inline], rows))
+        inline = [each for each in shown if each.tag in TEXT_TAGS and not each.by_url]
+        together = [each for each in inline if each not in apart]
+        for group in filter(None, [together, *([each] for each in inline if each in apart)]):
+            rows = self._files.embed_texts([content.text_in(t, group) for t in self._tasks()])
+            parts.append(Part.from_rows([each.field for each in group], rows))
         if (grids := [each for each in shown if each.tag == "Table"]) or columns:
             parts += self._table_parts(content.one_for_each_element(grids), columns)
         return parts

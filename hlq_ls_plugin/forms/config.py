@@ -1,51 +1,59 @@
 """What a project's label config shows to people, and what it asks of them."""
 
 import json
-import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 
 from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.forms import items
 from hlq_ls_plugin.forms.content import Shown, field_in, shown_fields
-from hlq_ls_plugin.forms.controls import VALUE_KEYS, Control
-from hlq_ls_plugin.forms.elements import VARIABLE, attribute, flag
+from hlq_ls_plugin.forms.controls import Control, Data
+from hlq_ls_plugin.forms.elements import flag
+from hlq_ls_plugin.forms.parsing import Config, Unfillable
+from hlq_ls_plugin.forms.questions import Questions
 
 MAX_CONFIG_CHARACTERS = 2_000_000
-MAX_RATING = 100
 SIDE_NOTES = {"TextArea", "Number", "DateTime"}  # left empty, these do not spoil a task
 
 
 @dataclass(frozen=True)
 class Form:
-    control: Control
+    questions: Questions
     shown: tuple[Shown, ...]
-    also_needed: tuple[str, ...]  # the other questions, without which a task is not finished
+    items: tuple[Shown, ...]  # content that the options point at, which is embedded apart
+    also_needed: dict[str, str]  # controls that a task needs and we leave empty, each with why
 
-    def digest(self, data: Any) -> int:
+    def digest(self, data: Data) -> int:
         """A number that changes when what annotators see of a task does."""
-        seen = [field_in(data, part.field) for part in self.shown]
+        controls = self.questions.controls
+        options = [c.options_field for c in controls if c.by_place and c.options_field]
+        fields = [shown.field for shown in self.shown]
+        fields += [shown.field for c in controls for shown in items.option_fields(c, [])]
+        seen = [field_in(data, field) for field in fields + options]
         return zlib.crc32(json.dumps(seen, sort_keys=True).encode())
 
 
-def parse_form(config: str, control_name: str | None = None) -> Form:
-    root = _parse_xml(config)
-    elements = list(root.iter())
-    controls = [element for element in elements if attribute(element, "toName")]
-    chosen = _choose(root, controls, control_name)
-    also_needed = [
-        element.get("name", element.tag)
-        for element in controls
-        if element is not chosen and (flag(element, "required") or element.tag not in SIDE_NOTES)
-    ]
+def parse_form(config: str, names: Sequence[str] = (), samples: Sequence[Data] = ()) -> Form:
+    """`names` picks controls; none picks all that we can fill in. `samples` are a few tasks' data."""
     try:
-        return Form(_control(chosen), shown_fields(elements), tuple(also_needed))
+        parsed = Config(_parse_xml(config))
+        chosen, left = _choose(parsed, names)
     except RecursionError:
-        raise InputError("The label config's choices are nested too deeply.") from None
+        raise InputError("The label config is nested too deeply.") from None
+    controls = tuple(items.with_places(control, samples) for control in chosen)
+    shown = shown_fields(parsed.elements)
+    options = (field for control in controls for field in items.option_fields(control, samples))
+    apart = dict.fromkeys([*items.compared_fields(parsed.elements, shown), *options])
+    also_needed = {
+        element.get("name", element.tag): f"{_named(element)} {cause}"
+        for element, cause in left.items()
+        if flag(element, "required") or element.tag not in SIDE_NOTES
+    }
+    return Form(Questions(controls), shown, tuple(apart), also_needed)
 
 
 def _parse_xml(config: str) -> Element:
@@ -57,74 +65,37 @@ def _parse_xml(config: str) -> Element:
         raise InputError(f"The label config is not plain, valid XML: {error}") from None
 
 
-def _choose(root: Element, controls: list[Element], name: str | None) -> Element:
-    listed = ", ".join(map(_named, controls)) or "none"
-    if name:
-        candidates = [control for control in controls if control.get("name") == name]
-        if not candidates:
-            raise InputError(f"The label config has no control {name!r}. It has: {listed}.")
-    else:
-        candidates = [control for control in controls if control.tag not in SIDE_NOTES]
-    obstacles = {control: _obstacle(root, control) for control in candidates}
-    if all(obstacles.values()):
-        causes = [f"{_named(control)} {cause}." for control, cause in obstacles.items()]
+def _choose(config: Config, names: Sequence[str]) -> tuple[list[Control], dict[Element, str]]:
+    """The controls to fill in, and why each of the others is not."""
+    listed = ", ".join(map(_named, config.controls)) or "none"
+    if unknown := set(names) - {element.get("name") for element in config.controls}:
+        raise InputError(f"The label config has no control {min(unknown)!r}. It has: {listed}.")
+    chosen: dict[Element, Control] = {}
+    left: dict[Element, str] = {}
+    for element in config.controls:
+        try:
+            if names and element.get("name") not in names:
+                raise Unfillable("is left out by --control")
+            chosen[element] = config.control(element)
+        except Unfillable as cause:
+            left[element] = str(cause)
+    while orphans := [e for e, control in chosen.items() if _lacks_parent(control, chosen)]:
+        del chosen[orphans[0]]
+        left[orphans[0]] = "is not always shown (visibleWhen), and hangs on a control left empty"
+    refused = [element for element in left if not names or element.get("name") in names]
+    if not chosen or (names and refused):
+        causes = [f"{_named(element)} {left[element]}." for element in refused]
         raise InputError(
-            "hlq fills in one Choices, Taxonomy or Rating that is about the whole task and is "
-            "always shown, not regions or items. "
-            + " ".join(causes or [f"This project's controls are: {listed}."])
+            "hlq fills in Choices, Taxonomy, Rating and Pairwise about a whole task, not regions "
+            "or items. " + " ".join(causes or ["This project's controls are: none."])
         )
-    if len(candidates) > 1:
-        raise InputError(f"The project has several controls: {listed}. Pick one with --control.")
-    return candidates[0]
+    return list(chosen.values()), left
 
 
-def _obstacle(root: Element, control: Element) -> str | None:
-    """Why an annotation that only answers `control` is not one that a person could submit."""
-    if control.tag not in VALUE_KEYS:
-        return "is another kind of control"
-    for name in ("perRegion", "perItem", "labeling"):
-        if flag(control, name):
-            return f"labels parts of a task ({name})"
-    for wrapper in root.iter():
-        is_conditional = attribute(wrapper, "visibleWhen")
-        if (is_conditional or wrapper.tag == "Repeater") and control in wrapper.iter():
-            return "is not always shown (visibleWhen)" if is_conditional else "is in a Repeater"
-    return None
+def _lacks_parent(control: Control, chosen: dict[Element, Control]) -> bool:
+    names = {other.name for other in chosen.values()}
+    return any(not names.issuperset(condition.parents) for condition in control.conditions)
 
 
 def _named(control: Element) -> str:
     return f"{control.get('name')} ({control.tag})"
-
-
-def _control(element: Element) -> Control:
-    paths = list(_paths(element))
-    fields = VARIABLE.findall(element.get("value", ""))
-    if element.tag == "Rating":
-        stars = attribute(element, "maxRating") or "5"
-        if not (re.fullmatch("[0-9]{1,3}", stars) and 0 < int(stars) <= MAX_RATING):
-            raise InputError(f"maxRating must be from 1 to {MAX_RATING}, not {stars!r}.")
-        paths = [(str(star),) for star in range(1, int(stars) + 1)]
-    elif element.tag == "Choices" and not paths and not fields:
-        raise InputError(f"The control {element.get('name')!r} has no choices.")
-    is_multiple = attribute(element, "choice") == "multiple"
-    if element.tag == "Taxonomy":
-        is_multiple = attribute(element, "maxUsages") != "1"
-    return Control(
-        tag=element.tag,
-        name=element.get("name", ""),
-        to_name=attribute(element, "toName"),
-        paths=tuple(dict.fromkeys(paths)),
-        options_field=fields[0] if fields else None,
-        is_nested=flag(element, "allowNested") or any(len(path) > 1 for path in paths),
-        is_multiple=is_multiple,
-        may_be_empty=is_multiple and not flag(element, "required"),
-    )
-
-
-def _paths(element: Element, above: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    for child in element:
-        if child.tag == "Choice":
-            yield (path := (*above, child.get("alias") or child.get("value", "")))
-            yield from _paths(child, path)
-        else:
-            yield from _paths(child, above)

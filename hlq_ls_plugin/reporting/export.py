@@ -4,14 +4,15 @@ import csv
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hlq_ls_plugin.campaign.options import names_in
 from hlq_ls_plugin.campaign.state.phases import Phase
-from hlq_ls_plugin.campaign.state.records import Settings, Sync
+from hlq_ls_plugin.campaign.state.records import Samples, Settings, Sync
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.errors import HlqError, InputError
 from hlq_ls_plugin.forms.config import parse_form
@@ -19,6 +20,7 @@ from hlq_ls_plugin.reporting.outcome import AUTO, NONE, SOURCES, FullCertificate
 from hlq_ls_plugin.reporting.status import Status
 
 COLUMNS = ("task_id", "label", "source", "confidence", "cluster")
+ABOUT_A_LABEL = set(COLUMNS) - {"label"}
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 Rows = list[dict[str, Any]]
 
@@ -67,33 +69,44 @@ def export(store: Store, status: Status, path: Path) -> Exported:
 
 
 def _rows(store: Store, outcome: Outcome) -> Rows:
-    chosen = store.get(Settings).accepted.given.get("control")
-    control = parse_form(store.get(Sync).config or "", chosen).control
-    labels = [*map(control.value, outcome.names), None]
+    names = names_in(store.get(Settings).accepted.given.get("control", ""))
+    questions = parse_form(store.get(Sync).config or "", names, store.get(Samples).tasks).questions
     data = {task["id"]: task["data"] for task in store.tasks()}
-    column_of: dict[str, str] = {}
+    label_columns = {questions.only.name: "label"} if questions.only else {}
+    label_columns = label_columns or _columns_for(questions.by_name, ABOUT_A_LABEL, "label.")
     fields = dict.fromkeys(field for task in data.values() for field in task)
-    for field in fields:
-        column_of[field] = field
-        while column_of[field] in COLUMNS or (
-            column_of[field] != field and column_of[field] in fields
-        ):
-            column_of[field] = f"data.{column_of[field]}"
+    data_columns = _columns_for(fields, {*ABOUT_A_LABEL, *label_columns.values()}, "data.")
     columns = (outcome.task_id, outcome.label, outcome.source, outcome.confidence, outcome.cluster)
+
+    def answers(task: int, label: int) -> dict[str, Any]:
+        values = questions.values(outcome.names[label], data[task]) if label >= 0 else {}
+        return {column: values.get(name) for name, column in label_columns.items()}
+
     return [
         {
             "task_id": task,
-            "label": labels[label],
+            **answers(task, label),
             "source": SOURCES[source],
             "confidence": None if math.isnan(confidence) else round(confidence, 4),
             "cluster": cluster if cluster > 0 else None,
-            **{column: data[task].get(field) for field, column in column_of.items()},
+            **{column: data[task].get(field) for field, column in data_columns.items()},
         }
         for task, label, source, confidence, cluster in zip(
             *(c.tolist() for c in columns), strict=True
         )
         if task in data
     ]
+
+
+def _columns_for(names: Collection[str], taken: Collection[str], prefix: str) -> dict[str, str]:
+    """A name that clashes gains `prefix`, until it does not."""
+    columns = {}
+    for name in names:
+        column = name
+        while column in taken or (column != name and column in names):
+            column = prefix + column
+        columns[name] = column
+    return columns
 
 
 def _csv(rows: Rows, path: Path) -> None:

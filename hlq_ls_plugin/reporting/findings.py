@@ -2,6 +2,8 @@
 
 import base64
 import io
+import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
@@ -16,6 +18,9 @@ from hlq_ls_plugin.campaign.state.records import Record
 from hlq_ls_plugin.embeddings.images import decode_image
 from hlq_ls_plugin.errors import HlqError
 from hlq_ls_plugin.forms.content import addresses_in, text_in
+from hlq_ls_plugin.forms.controls import leaves_in
+from hlq_ls_plugin.forms.questions import Part
+from hlq_ls_plugin.labeling import Result
 from hlq_ls_plugin.reporting.team import Names
 from hlq_ls_plugin.trees import Node
 from hlq_ls_plugin.trees.layout import flat_map
@@ -57,6 +62,11 @@ class Precision(Record):
     draws: int
 
 
+class QuestionFindings(Checked):
+    name: str
+    options: list[tuple[str, int, int]]  # each with its labels by people, and by machine
+
+
 class Findings(Record):
     audit: Checked = Checked()
     precision: dict[str, Precision | None] = {}
@@ -64,6 +74,7 @@ class Findings(Record):
     tree: Any = None  # its top, as nested lists of cluster numbers
     clusters: list[Cluster] = []
     suspects: list[Suspect] = []
+    questions: list[QuestionFindings] = []  # where a label has several parts
 
 
 class Survey:
@@ -84,7 +95,7 @@ class Survey:
             np.where(rows[:, None] >= 0, self._map[rows], np.nan).astype(np.float16),
         )
 
-    def findings(self) -> Findings:
+    def findings(self, result: Result) -> Findings:
         labeler = self.model.labeler
         estimates = labeler.estimates()
         draws, wrong = (
@@ -115,7 +126,36 @@ class Survey:
                 Suspect(**vars(self._example(s.row)), label=s.label, suggested=s.suggested)
                 for s in estimates.suspects[:MAX_SUSPECTS]
             ],
+            questions=self._by_question(result),
         )
+
+    def _by_question(self, result: Result) -> list[QuestionFindings]:
+        questions, labeler = self._observer.form.questions, self.model.labeler
+        if questions.only and not questions.only.is_multiple:
+            return []
+        draws = labeler.draws()
+        checks = [
+            (questions.answers(labeler.classes[guess]), questions.answers(result.labels[row]))
+            for row, guess in zip(draws.row, draws.guess, strict=True)
+            if result.by_human[row]
+        ]
+        human, machine = Counter[Part](), Counter[Part]()
+        for counts, among in ((human, result.by_human), (machine, result.by_machine)):
+            for label, count in Counter(result.labels[among].tolist()).items():
+                counts.update(dict.fromkeys(questions.split(label), count))
+        return [
+            QuestionFindings(
+                name=name,
+                draws=len(checks),
+                wrong=sum(guess.get(name) != answer.get(name) for guess, answer in checks),
+                options=[
+                    (" / ".join(leaves_in(json.loads(part[1]))), human[part], machine[part])
+                    for part, _ in (human + machine).most_common()
+                    if part[0] == name
+                ],
+            )
+            for name in questions.by_name
+        ]
 
     @cached_property
     def _map(self) -> Floats:

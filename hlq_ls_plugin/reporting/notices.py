@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from hlq_ls_plugin.campaign.campaign import Turn
 from hlq_ls_plugin.campaign.observe.task_labeler import TaskLabeler
-from hlq_ls_plugin.campaign.state.phases import Phase
+from hlq_ls_plugin.campaign.preflight import cautions
+from hlq_ls_plugin.campaign.state.phases import ENDED, Phase
 from hlq_ls_plugin.reporting.team import Names
 
 
@@ -37,12 +38,9 @@ def notices(
             f"Annotators agree on {agreement:.0%} of shared tasks, and their disagreements use up "
             f"the allowed errors. With second opinions they would not. {switch}",
         )
-    if controls := turn.observer.form.also_needed:
-        yield (
-            "form",
-            f"Tasks also need {', '.join(controls)}, so machine labels are written as predictions "
-            "and people finish each task.",
-        )
+    for kind, text in cautions(turn.observer.form).items():
+        if kind != "comparing" or phase not in ENDED:
+            yield kind, text
 
 
 def _provable(turn: Turn, model: TaskLabeler) -> str:

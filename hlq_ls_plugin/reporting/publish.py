@@ -45,7 +45,8 @@ class Publisher:
             full = {**certificate.as_dict(), "task_of_row": model.task_ids.tolist()}
         records: list[Record] = [run, self._status(turn, run), FullCertificate(fields=full)]
         if run.phase in ENDED or time.monotonic() - self._found_at > FINDINGS_SECONDS:
-            records.append(self._survey.findings() if self._survey else Findings())
+            survey, result = self._survey, turn.result
+            records.append(survey.findings(result) if survey and result else Findings())
             self._found_at = time.monotonic()
         outcome = outcome_of(turn, self._survey)
         with self._store.transaction():

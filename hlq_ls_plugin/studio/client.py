@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -38,13 +39,16 @@ class Studio:
     """`sdk` is label-studio-sdk's client. `get` and `send` are for what it lacks or does slowly."""
 
     def __init__(self, url: str, api_key: str) -> None:
-        from label_studio_sdk import LabelStudio  # a slow import, which offline commands skip
-
         self.url, key = server_address(url), checked_key(api_key)
         self._session = Session(self.url, key, lambda: self.sdk.tokens.refresh(refresh=key).access)
+
+    @cached_property
+    def sdk(self) -> Any:
+        from label_studio_sdk import LabelStudio  # takes seconds, which a mere read can skip
+
         # The session signs, since the SDK judges a token's life by our clock and never renews a
         # rejected one. The SDK's own retries are off, since they would repeat writes.
-        self.sdk = LabelStudio(
+        return LabelStudio(
             base_url=self.url, api_key="unused", httpx_client=self._session, max_retries=0
         )
 

@@ -70,16 +70,16 @@ class Project:
         pages = self._pages({}, filters, include="id,updated_at", page_size=10 * PAGE_SIZE)
         return {task["id"]: task["updated_at"] for page in pages for task in page}
 
-    def locked(self) -> set[int]:
+    def locked(self) -> set[int] | None:
         """The tasks that Label Studio has handed to someone who has not submitted them yet.
 
-        The Data Manager does not list this column, so a server may refuse to filter on it.
+        The Data Manager does not list this column, so a server may refuse to say.
         """
         try:
             return set(self.stamps(where("locks", "empty", False)))
         except (Refused, ServerFault) as error:
             log.debug("Cannot tell which tasks are locked: %s", error)
-            return set()
+            return None
 
     def read(self, ids: Collection[int]) -> Iterator[tuple[Sequence[int], list[RawTask]]]:
         """Batches of ids, lowest first, each with those of its tasks that still exist."""

@@ -7,7 +7,7 @@ from hlq_ls_plugin.forms.config import Form
 
 QUEUE_VERSION = "hlq-queue"  # the model version of the empty predictions that order the work
 LABELS_VERSION = "hlq-labels"
-MARKER = "hlq_machine_label"  # the id of each result that we write
+MARKER = "hlq_machine_label"  # begins the id of each region that we write
 
 # The API trims nested objects with this one flat list.
 FIELDS = (
@@ -82,7 +82,7 @@ def parse_task(raw: RawTask, form: Form | None, is_written: bool) -> Task:
     """
 
     def label(item: dict[str, Any]) -> str | None:
-        return form.control.label_in(item.get("result")) if form else None
+        return form.questions.label_in(item.get("result"), raw["data"]) if form else None
 
     def may_be_ours(item: dict[str, Any]) -> bool:
         other_questions = form.also_needed if form else ()
@@ -136,6 +136,11 @@ def was_labelled_here(raw: RawTask) -> bool:
     return bool(ours) and all(annotation["parent_prediction"] in ours for annotation in by_machine)
 
 
+def marked(result: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The browser would merge regions that share an id."""
+    return [{**r, "id": f"{MARKER}_{i}" if i else MARKER} for i, r in enumerate(result)]
+
+
 def with_prediction(raw: RawTask, prediction: dict[str, Any]) -> RawTask:
     return {**raw, "predictions": [*raw["predictions"], {"id": UNREAD, **prediction}]}
 
@@ -156,7 +161,7 @@ def _source(annotation: dict[str, Any], may_be_ours: bool) -> Source:
     if annotation["updated_by"] is not None or annotation["lead_time"] is not None:
         return "person"
     # The answer "none of these" has no region to carry the marker.
-    if all(region.get("id") == MARKER and "origin" not in region for region in regions):
+    if all(_is_marked(region) and "origin" not in region for region in regions):
         return "ours" if may_be_ours and not annotation["ground_truth"] else "other model"
     is_converted = annotation["parent_prediction"] is not None and not annotation["ground_truth"]
     return "other model" if is_converted else "person"
@@ -167,8 +172,12 @@ def _regions(item: dict[str, Any]) -> list[dict[str, Any]]:
     return [r for r in result if isinstance(r, dict)] if isinstance(result, list) else []
 
 
+def _is_marked(region: dict[str, Any]) -> bool:
+    return str(region.get("id")).startswith(MARKER)
+
+
 def _was_prefilled(region: dict[str, Any]) -> bool:
-    return region.get("id") == MARKER or str(region.get("origin")).startswith("prediction")
+    return _is_marked(region) or str(region.get("origin")).startswith("prediction")
 
 
 def _user_id(user: Any) -> int | None:

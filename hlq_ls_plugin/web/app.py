@@ -99,7 +99,7 @@ def _protocol(settings: ServeSettings, supervisor: Supervisor) -> APIRouter:
             **{**settings.defaults, **from_extra_params(body.extra_params, settings.allowed)}
         )
         if body.config is not None:
-            parse_form(body.config, options.control)
+            parse_form(body.config, options.controls)
         supervisor.wake(body.project)
         return {"model_version": BACKEND_VERSION}
 

@@ -43,7 +43,8 @@ def test_two_opinions_are_no_tie(labels, first, second):
 def test_a_stuck_task_is_overdue_once_overtaken_enough_or_at_the_deadline():
     queued = {task: task / 100 for task in range(1, 20)}
     later = Task(50, predictions=(Prediction(1, QUEUE_VERSION, None, 0.015),))
-    once = Pace().waits(Waits(), queued, [later], deadline_seconds=60, now=0)
+    once = Pace().waits(Waits(), queued, [later], {1}, deadline_seconds=60, now=0)
     assert (once.passed, once.overdue) == ({1: (1, 0)}, set())
-    assert Pace().waits(once, queued, [later] * 29, 60, now=1).overdue == {1}
-    assert Pace().waits(once, queued, [], 60, now=61).overdue == {1}
+    assert Pace().waits(once, queued, [later] * 29, {1}, 60, now=1).overdue == {1}
+    assert Pace().waits(once, queued, [], {1}, 60, now=61).overdue == {1}
+    assert Pace().waits(Waits(), queued, [later] * 99, (), 60, now=0) == Waits(), "a loose order"

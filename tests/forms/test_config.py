@@ -19,42 +19,35 @@ def view(*parts):
 
 def test_aliases_are_the_classes_and_a_comment_box_is_no_obstacle():
     form = parse_form(view(TEXT, CHOICES, '<TextArea name="note" toName="t"/>'))
-    assert (form.control.classes, form.also_needed) == (["B", "a"], ())
-
-
-def test_a_set_of_choices_is_one_label_in_any_order():
-    control = parse_form(view(TEXT, CHOICES.replace("toName", 'choice="multiple" toName'))).control
-    labels = {
-        control.label_in([{"from_name": "c", "value": {"choices": c}}])
-        for c in (["a", "B"], ["B", "a"])
-    }
-    assert labels == {'["B", "a"]'}
-
-
-def test_a_label_does_not_depend_on_the_order_of_the_options():
-    options = ['<Choice value="x"/>', '<Choice value="y"/>']
-    first, second = (
-        parse_form(
-            view(TEXT, f'<Choices name="c" toName="t" choice="multiple">{o}</Choices>')
-        ).control
-        for o in ("".join(options), "".join(options[::-1]))
-    )
-    label = first.label_in(first.result('["x", "y"]'))
-    assert second.label_in(second.result(label)) == label and second.value(label) == ["y", "x"]
-
-
-@pytest.mark.parametrize(
-    ("attributes", "label"),
-    [('choice="multiple"', "[]"), ('choice="multiple" required="true"', None), ("", None)],
-)
-def test_empty_is_an_answer_only_to_an_optional_multiple_choice(attributes, label):
-    control = parse_form(view(TEXT, CHOICES.replace("toName", f"{attributes} toName"))).control
-    assert control.label_in([]) == label
+    assert (form.questions.classes, form.also_needed) == (["B", "a"], {})
 
 
 def test_regions_and_required_controls_keep_a_task_unfinished():
     required = '<TextArea name="why" toName="t" required="true"/>'
-    assert parse_form(view(TEXT, CHOICES, SPANS, required), "c").also_needed == ("spans", "why")
+    form = parse_form(view(TEXT, CHOICES, SPANS, required))
+    assert (form.questions.name, list(form.also_needed)) == ("c", ["spans", "why"])
+    assert form.also_needed["spans"] == "spans (Labels) is another kind of control"
+
+
+def test_a_control_that_is_left_out_keeps_a_task_unfinished_and_its_children_empty():
+    child = '<Rating name="r" toName="t" visibleWhen="choice-selected" whenTagName="c"/>'
+    assert list(parse_form(view(TEXT, CHOICES, child), ["c"]).also_needed) == ["r"]
+    with pytest.raises(InputError, match=r"r \(Rating\) is not always shown"):
+        parse_form(view(TEXT, CHOICES, child), ["r"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "control", "apart"),
+    [
+        (["q", "good", "bad"], '<Pairwise name="p" toName="good,bad"/>', ["good", "bad"]),
+        (["q", "text1", "text2"], CHOICES, ["text1", "text2"]),
+        (["title", "body"], CHOICES, []),
+        (["q"], CHOICES.replace('"B"', '"$first"'), ["first"]),
+    ],
+)
+def test_content_that_the_options_point_at_is_seen_apart(fields, control, apart):
+    texts = [f'<Text name="{field}" value="${field}"/>' for field in fields]
+    assert [item.field for item in parse_form(view(*texts, control)).items] == apart
 
 
 def test_text_comes_from_every_field_shown():
@@ -75,7 +68,6 @@ def test_text_comes_from_every_field_shown():
     [
         (view(TEXT, SPANS), r"spans \(Labels\)"),
         (view(TEXT, CHOICES.replace("toName", 'perRegion="true" toName')), "not regions"),
-        (view(TEXT, CHOICES, '<Rating name="r" toName="t"/>'), "--control"),
         (view(TEXT, f'<View visibleWhen="choice-selected">{CHOICES}</View>'), "not always shown"),
         (view(TEXT, f'<Repeater on="$items">{CHOICES}</Repeater>'), "in a Repeater"),
         (view(TEXT, '<Taxonomy name="c" toName="t" labeling="true"/>'), "labeling"),
@@ -87,7 +79,7 @@ def test_text_comes_from_every_field_shown():
         ),
         (" " * 2_000_001, "longer than"),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_unsupported_configs_are_refused_by_name(config, cause):
     with pytest.raises(InputError, match=cause):
@@ -107,4 +99,4 @@ def test_a_mangled_config_is_read_or_refused_and_never_crashes(edits):
         config = config[:start] + insertion + config[start + length :]
     for name in ("c", "r"):
         with suppress(InputError):
-            assert parse_form(config, name).control.name == name
+            assert parse_form(config, [name]).questions.name == name

@@ -76,7 +76,7 @@ def test_an_interrupted_undo_does_not_say_undone(site):
 
 def test_a_project_that_another_model_labelled_is_not_called_empty(new_site):
     site = new_site(n=20)
-    result = site.annotator().control.result("cat")
+    result = site.annotator().questions.result("cat")
     theirs = [{"task": task, "result": result, "model_version": "theirs"} for task in site.ids]
     site.studio.send("POST", f"{site.project.path}/import/predictions", theirs)
     site.act("predictions_to_annotations", site.ids, model_version="theirs")

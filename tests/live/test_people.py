@@ -196,7 +196,7 @@ def test_earlier_labels_teach_but_prove_nothing(new_site):
 
 
 def test_another_models_work_is_left_alone(site):
-    region = site.annotator().control.result("cat")[0]
+    region = site.annotator().questions.result("cat")[0]
     theirs = [{"task": task, "result": [region], "model_version": "theirs"} for task in site.ids]
     site.studio.send("POST", f"{site.project.path}/import/predictions", theirs)
     site.project.change_settings({"model_version": "theirs"})

@@ -34,6 +34,10 @@ CONTROLS = {
         [[["P"], ["P", "K"]], [["P"], ["P", "L"]], [["Q"]]],
     ),
     "dynamic": ('<Choices name="c" toName="t" value="$options"/>', ["x", "y", "z"]),
+    "dynamic and listed": (
+        '<Choices name="c" toName="t" value="$options"><Choice value="Other"/></Choices>',
+        ["x", "y", "Other"],
+    ),
     "taxonomy": (
         f'<Taxonomy name="c" toName="t">{NESTED}</Taxonomy>',
         [[["P", "K"]], [["P", "L"]], [["Q"]]],

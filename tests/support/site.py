@@ -11,7 +11,7 @@ import httpx
 from hlq_ls_plugin.campaign.state.commands import ChangeSettings, send
 from hlq_ls_plugin.campaign.state.folder import StateDir
 from hlq_ls_plugin.campaign.state.phases import ENDED
-from hlq_ls_plugin.campaign.state.records import Questions
+from hlq_ls_plugin.campaign.state.records import AskedQuestions
 from hlq_ls_plugin.demo.annotator import SimulatedAnnotator
 from hlq_ls_plugin.demo.projects import choices_config, create_project, import_tasks
 from hlq_ls_plugin.reporting.outcome import FullCertificate
@@ -42,16 +42,18 @@ def is_machine(annotation):
 class RecordingAnnotator(SimulatedAnnotator):
     def __init__(self, site, login):
         project = Project(Studio(login.url, login.token), site.project.id)
-        super().__init__(project, lambda task: site.truth[task["id"]], site.options.get("control"))
+        super().__init__(
+            project, lambda task: site.truth[task["id"]], site.options.get("control", "")
+        )
         self._site = site
 
-    def submit(self, task_id, label, **fields):
-        annotation = super().submit(task_id, label, **fields)
+    def submit(self, *answer, **fields):
+        annotation = super().submit(*answer, **fields)
         self._site.human_work[annotation["id"]] = annotation["result"]
         return annotation
 
     def edit(self, annotation, label):
-        result = self.control.result(label, id=(annotation["result"] or [{}])[0].get("id"))
+        result = self.questions.result(label, id=(annotation["result"] or [{}])[0].get("id"))
         self.project.studio.send(
             "PATCH", f"/api/annotations/{annotation['id']}/", {"result": result}
         )
@@ -59,7 +61,7 @@ class RecordingAnnotator(SimulatedAnnotator):
 
     def draft(self, task_id, annotation_id=None, **fields):
         place = f"annotations/{annotation_id}/drafts" if annotation_id else "drafts"
-        body = {"result": self.control.result(self._site.truth[task_id]), **fields}
+        body = {"result": self.questions.result(self._site.truth[task_id]), **fields}
         return self.project.studio.send("POST", f"/api/tasks/{task_id}/{place}", body)
 
 
@@ -101,7 +103,7 @@ class Site:
         return self.store.get(FullCertificate).fields
 
     def labeler_state(self):
-        controls = list(self.store.get(Questions).by_control)
+        controls = list(self.store.get(AskedQuestions).by_control)
         return self.store.arrays(f"labeler {controls[-1]}") if controls else {}
 
     def send_raw(self, method, path, body):
@@ -213,7 +215,7 @@ class Site:
     def check(self, unlabelled=()):
         """No human work lost or changed, no doubled label, and a certificate that is true."""
         self.check_human_work()
-        control, status = self.annotator().control, self.status
+        questions, status = self.annotator().questions, self.status
         wrong = machine_labelled = 0
         for task in self.tasks().values():
             answers = [a for a in task["annotations"] if not a["was_cancelled"]]
@@ -222,6 +224,8 @@ class Site:
             assert answers or task["id"] in unlabelled, f"task {task['id']} has no label"
             if kinds[True]:
                 machine_labelled += 1
-                wrong += control.label_in(answers[0]["result"]) != self.truth[task["id"]]
+                wrong += (
+                    questions.label_in(answers[0]["result"], task["data"]) != self.truth[task["id"]]
+                )
         assert machine_labelled > 0
         assert wrong <= status.certificate["max_errors"] <= status.epsilon * len(self.truth)

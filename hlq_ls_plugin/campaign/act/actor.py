@@ -45,7 +45,7 @@ class Actor:
             queue.dequeue(cache, observer.queued())  # in bulk, while each has only this prediction
         reopen_only(cache, decision.second_opinions)
         if decision.predict:
-            labels.write_predictions(cache, decision.predict, observer.form.control)
+            labels.write_predictions(cache, decision.predict, observer.form.questions)
         if decision.annotate:
             labels.write_annotations(cache, decision.annotate)
         if decision.phase in ENDED:

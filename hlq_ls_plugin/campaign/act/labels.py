@@ -1,13 +1,14 @@
 """Brings the machine labels in Label Studio into line with the certified ones."""
 
 from collections.abc import Collection, Sequence
+from itertools import repeat
 
 from hlq_ls_plugin.campaign.act import changes
 from hlq_ls_plugin.campaign.decide import Labels
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.errors import Unavailable
-from hlq_ls_plugin.forms.controls import Control
-from hlq_ls_plugin.studio.tasks import LABELS_VERSION, MARKER, Annotation, Prediction, Task
+from hlq_ls_plugin.forms.questions import NO_DATA, Questions
+from hlq_ls_plugin.studio.tasks import LABELS_VERSION, Annotation, Prediction, Task, marked
 
 
 def withdraw_all_but(cache: TaskCache, certified: Labels) -> None:
@@ -31,19 +32,21 @@ def withdraw_all_but(cache: TaskCache, certified: Labels) -> None:
     changes.remove(cache, surplus)
 
 
-def write_predictions(cache: TaskCache, labels: Labels, control: Control) -> None:
+def write_predictions(cache: TaskCache, labels: Labels, questions: Questions) -> None:
+    ids = sorted(labels.keys() & cache.tasks.keys())
+    data = cache.data(ids) if questions.needs_data else repeat(NO_DATA)
     predictions = [
         {
             "task": task,
-            "result": control.result(label.label, id=MARKER),
-            "score": round(label.confidence, 4),
+            "result": marked(questions.result(labels[task].label, its_data)),
+            "score": round(labels[task].confidence, 4),
         }
-        for task, label in sorted(labels.items())
-        if task in cache.tasks
+        for task, its_data in zip(ids, data, strict=False)
     ]
-    unfit = {name for name in {m.label for m in labels.values()} if not control.is_importable(name)}
-    cache.claim(labels.keys() & cache.tasks.keys())
-    one_by_one = {task for task, label in labels.items() if label.label in unfit}
+    names = {machine.label for machine in labels.values()}
+    unfit = {name for name in names if not questions.is_importable(name)}
+    cache.claim(ids)
+    one_by_one = {task for task in ids if labels[task].label in unfit}
     changes.add_predictions(cache, LABELS_VERSION, predictions, one_by_one)
 
 

@@ -100,7 +100,7 @@ class TaskCache:
 
     def claim(self, ids: Collection[int]) -> None:
         """Record that we are about to label these tasks. Only such labels are ever removed."""
-        self.store.record_written(ids, self.form.control.name if self.form else "")
+        self.store.record_written(ids, self.form.questions.name if self.form else "")
         self._written.update(ids)
         for raw in self.raw(t for t in ids if self.tasks[t].predictions_of(LABELS_VERSION)):
             self._parse(raw)

@@ -13,8 +13,8 @@ from hlq_ls_plugin.campaign.observe.pace import Pace, queue_score
 from hlq_ls_plugin.campaign.observe.task_labeler import TaskLabeler
 from hlq_ls_plugin.campaign.observe.verdicts import Procedure, Verdict
 from hlq_ls_plugin.campaign.options import Options, names_in
-from hlq_ls_plugin.campaign.preflight import prepared
-from hlq_ls_plugin.campaign.state.records import Sync, Waits
+from hlq_ls_plugin.campaign.preflight import prepared, sampled
+from hlq_ls_plugin.campaign.state.records import Samples, Sync, Waits
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.labeling import Result
 from hlq_ls_plugin.studio.project import Project
@@ -28,13 +28,18 @@ class Observer:
         self, project: Project, store: Store, config: str, options: Options, cache_dir: Path
     ) -> None:
         self.config, self.options, self._store = config, options, store
-        self.form, self.media, self._vectoriser = prepared(project, config, options, cache_dir)
+        self.samples = sampled(project, config, options, store.get(Samples))
+        store.put(self.samples or Samples())
+        self.form, self.media, self._vectoriser = prepared(
+            project, config, options, cache_dir, self.samples
+        )
         self.cache = TaskCache(project, store, self.form)
         self.verdicts: dict[int, Verdict] = {}
         self.pace = Pace()
         self.waits = store.get(Waits)
         self.model: TaskLabeler | None = None
         self._team: set[int | None] = set()
+        self._sees_locks = False
 
     def read(self, settings: dict[str, Any], overlap: int, now: float) -> bool:
         """Catch up with Label Studio. True if anything has changed.
@@ -67,7 +72,8 @@ class Observer:
 
     def note_locks(self, now: float) -> None:
         locked, since = self.cache.project.locked(), self.waits.locked_since
-        self._keep(self.waits.but(locked_since={task: since.get(task, now) for task in locked}))
+        self._sees_locks = locked is not None
+        self._keep(self.waits.but(locked_since={t: since.get(t, now) for t in locked or ()}))
 
     def is_open(self, task_id: int) -> bool:
         return self.verdicts.get(task_id, verdicts.OPEN).is_open
@@ -99,9 +105,8 @@ class Observer:
         if self.model is None or self.model.members != members:
             self.model = None  # frees its memory first
             if members:
-                control, options = self.form.control, self.options
                 self.model = TaskLabeler(
-                    self.cache, members, self.verdicts, control, options, self._vectoriser
+                    self.cache, members, self.verdicts, self.form, self.options, self._vectoriser
                 )
         return self.model
 
@@ -111,13 +116,13 @@ class Observer:
         """The machine labels that may be used, and the open tasks that only people may label."""
         rows = np.flatnonzero(result.by_machine)
         ids, labels = model.ids_of(rows), result.labels[rows].tolist()
-        control, human_only = self.form.control, set(names_in(self.options.human_only))
-        barred = {label for label in set(labels) if control.choices_in(label) & human_only}
-        if control.options_field:
+        questions, human_only = self.form.questions, set(names_in(self.options.human_only))
+        barred = {label for label in set(labels) if questions.choices_in(label) & human_only}
+        if questions.needs_data:
             data = self.cache.data(ids)
-            offered = [control.offers(*pair) for pair in zip(labels, data, strict=True)]
+            offered = [questions.offers(*pair) for pair in zip(labels, data, strict=True)]
         else:
-            barred |= {label for label in set(labels) if not control.offers(label, {})}
+            barred |= {label for label in set(labels) if not questions.offers(label)}
             offered = [True] * len(ids)
         machine = {
             task: MachineLabel(label, confidence)
@@ -157,7 +162,10 @@ class Observer:
     def _overdue(self, answered: Collection[Task], now: float) -> dict[int, Verdict]:
         before, deadline = self.waits, 60 * self.options.deadline_minutes
         self.pace.note(answered, now)
-        self._keep(self.pace.waits(before, self.queued(), answered, deadline, now))
+        queued, tasks = self.queued(), self.cache.tasks
+        touched = {task for task in queued if tasks[task].has_draft or tasks[task].annotations}
+        held = touched | before.locked_since.keys() if self._sees_locks else queued.keys()
+        self._keep(self.pace.waits(before, queued, answered, held, deadline, now))
         return dict.fromkeys(self.waits.overdue - before.overdue, verdicts.OVERDUE)
 
     def _keep(self, waits: Waits) -> None:

@@ -40,15 +40,20 @@ class Pace:
         before: Waits,
         queued: Mapping[int, float],
         answered: Collection[Task],
+        held: Collection[int],
         deadline_seconds: float,
         now: float,
     ) -> Waits:
-        """A task is overdue if it is stuck, behind a lock for example, while the work goes on."""
+        """A task is overdue if it is stuck while the work goes on around it.
+
+        Some servers follow our order only loosely, so only a task that someone has `held`
+        counts as overtaken.
+        """
         served = [score for task in answered if (score := queue_score(task)) is not None]
         head = list(queued)[: self.annotators + HEAD_MARGIN]
         passed = {task: passes for task, passes in before.passed.items() if task in queued}
         for task in head:
-            overtaken = sum(score > queued[task] for score in served)
+            overtaken = sum(score > queued[task] for score in served) * (task in held)
             if overtaken or len(head) == len(queued):  # at the very end, nothing can overtake
                 count, since = passed.get(task, (0, now))
                 passed[task] = (count + overtaken, since)

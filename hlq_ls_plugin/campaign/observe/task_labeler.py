@@ -10,22 +10,16 @@ from hlq_ls_plugin.campaign.observe import question
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.campaign.observe.verdicts import Verdict
 from hlq_ls_plugin.campaign.options import Options
-from hlq_ls_plugin.campaign.state.records import Question, Questions
-from hlq_ls_plugin.campaign.state.store import Store
+from hlq_ls_plugin.campaign.state.records import AskedQuestion, AskedQuestions
 from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.errors import InputError
-from hlq_ls_plugin.forms.controls import Control
+from hlq_ls_plugin.forms.config import Form
 from hlq_ls_plugin.labeling import Labeler, with_classes
 from hlq_ls_plugin.progress import progress
 
 GONE = -1
 NOBODY = -1  # the author of an annotation whose account was deleted
 MIN_TASKS_TO_BLAME_SETUP = 20
-
-
-def stored_state(store: Store, control: Control) -> State:
-    """Each control has an audit of its own."""
-    return store.arrays(f"labeler {control.name}")
 
 
 class TaskLabeler:
@@ -39,22 +33,20 @@ class TaskLabeler:
         cache: TaskCache,
         members: Mapping[int, int],
         verdicts: Mapping[int, Verdict],
-        control: Control,
+        form: Form,
         options: Options,
         vectoriser: Vectoriser,
     ) -> None:
         self.members = members  # task id: digest
-        self._store, self._control, self._has_seconds = (
-            cache.store,
-            control,
-            options.second_opinions,
-        )
+        self._store, self._form = cache.store, form
+        self._has_seconds = options.second_opinions
         ids = sorted(members)
         embedded = vectoriser.embed(ids, cache.data)
         self.problems = {ids[index]: reason for index, reason in embedded.problems.items()}
         if len(self.problems) == len(ids) >= MIN_TASKS_TO_BLAME_SETUP:
             raise InputError(f"No task can be embedded. Task {ids[0]}: {self.problems[ids[0]]}.")
-        self.question, state, self.is_new_question = self._resumed(verdicts)
+        self.question, state = self._resumed(verdicts)
+        self.is_new_question = bool(self.question.changed_at and not state)
         self.task_ids = self._rows(state)
         self.row_of = {t: row for row, t in enumerate(self.task_ids.tolist()) if t != GONE}
         # A row that has gone borrows some other task's vector; it is never asked or learnt from.
@@ -67,7 +59,7 @@ class TaskLabeler:
         with progress("Building the tree"):
             self.labeler = Labeler(
                 embedded.vectors[position],
-                self.question.classes if control.classes else None,
+                self.question.classes if form.questions.classes else None,
                 **options.method,
                 budget=options.budget or None,
                 texts=texts and [texts[index] for index in position],
@@ -106,25 +98,28 @@ class TaskLabeler:
         digests = np.array([self.members.get(task, 0) for task in self.task_ids.tolist()], np.int64)
         rows = {"task_ids": self.task_ids, "digests": digests}
         state = self.labeler.state() | rows | {"older_tasks": np.array([*self.older], np.int64)}
-        examples = question.examples(self._control, verdicts)
-        asked = self.question.but(classes=list(self.labeler.classes), examples=examples)
+        name = self._form.questions.name
+        asked = question.as_saved(self.question, self._form, verdicts)
         with self._store.transaction():
-            self._store.put_arrays(f"labeler {self._control.name}", state)
-            earlier = self._store.get(Questions).by_control
-            self._store.put(Questions(by_control=earlier | {self._control.name: asked}))
+            self._store.put_arrays(f"labeler {name}", state)
+            earlier = self._store.get(AskedQuestions).by_control
+            today = {name: asked.but(classes=list(self.labeler.classes))}
+            self._store.put(AskedQuestions(by_control=earlier | today))
 
-    def _resumed(self, verdicts: Mapping[int, Verdict]) -> tuple[Question, State, bool]:
-        """The question, the state of its audit, and whether it replaces an earlier question."""
-        control = self._control
-        if not (before := self._store.get(Questions).by_control.get(control.name)):
-            return question.first_asked(control), {}, False
-        if not (same := question.carried_on(before, control, verdicts)):
-            return question.asked_anew(control, verdicts), {}, True
-        return same, with_classes(stored_state(self._store, control), same.classes), False
+    def _resumed(self, verdicts: Mapping[int, Verdict]) -> tuple[AskedQuestion, State]:
+        """The question, and the state of its audit. Each choice of controls has its own."""
+        stored = self._store.get(AskedQuestions)
+        if same := question.carried_on(stored, self._form, verdicts):
+            state = self._store.arrays(f"labeler {self._form.questions.name}")
+            return same, with_classes(state, same.classes)
+        return question.asked_anew(stored, self._form, verdicts), {}
 
     def _is_class(self, label: str | None) -> bool:
-        """An import can hold a label that the form does not offer. It is kept, but not learnt."""
-        return label is not None and (not self._control.classes or label in self.question.classes)
+        """An import can hold a label that the form would not take. It is kept, but not learnt."""
+        if label is None:
+            return False
+        questions = self._form.questions
+        return label in self.question.classes if questions.classes else questions.is_complete(label)
 
     def _tell_seconds(self, settled: Mapping[int, Verdict]) -> None:
         seconds = {row: verdict.second for row, verdict in settled.items() if verdict.second}

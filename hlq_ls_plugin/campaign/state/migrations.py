@@ -15,7 +15,6 @@ import numpy as np
 from hlq_ls_plugin.database import Migration
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.forms.config import Form, parse_form
-from hlq_ls_plugin.forms.controls import Control
 
 Notes = dict[str, Any]
 
@@ -29,8 +28,8 @@ def _from_format_1(sql: sqlite3.Connection) -> None:
         _keep_the_runs_method(sql, records["Settings"]["accepted"]["given"])
         sql.executemany("INSERT INTO written VALUES (?, ?, 0)", [(t, control) for t in _ours(sql)])
         with suppress(InputError):  # a form that we now refuse; only undo works on it
-            form = parse_form(notes["config"], control)
-            records["Questions"] = {"by_control": {control: _question(form.control, question)}}
+            form = parse_form(notes["config"], [control])
+            records["AskedQuestions"] = {"by_control": {control: _question(form, question)}}
             _move_the_audit(sql, form)
     rows = [(name, json.dumps(record)) for name, record in records.items() if record is not None]
     sql.executemany("INSERT INTO records VALUES (?, ?)", rows)
@@ -94,15 +93,20 @@ def _ours(sql: sqlite3.Connection) -> set[int]:
     return {*certified, *(task for task, version in versions if version == "hlq-labels")}
 
 
-def _question(control: Control, stored: Notes) -> dict[str, Any]:
+def _question(form: Form, stored: Notes) -> dict[str, Any]:
     """Format 1 listed a label's choices in the config's order."""
-    classes = list(stored["all"])
+    questions, classes = form.questions, list(stored["all"])
     for index, name in enumerate(classes):
         with suppress(ValueError):  # a plain name, from before the control took several choices
-            if (canonical := control.label_of(control.value(name))) not in classes:
+            if (canonical := questions.label_of(questions.answers(name))) not in classes:
                 classes[index] = canonical
-    listed = [[name] for name in stored["listed"] or []]
-    return {"kind": control.kind, "paths": listed or control.paths, "classes": classes}
+    listed = [[stored["control"], name] for name in stored["listed"] or []]
+    return {
+        "kind": questions.kind,
+        "paths": listed or questions.paths,
+        "classes": classes,
+        "on_form": [*questions.by_name, *form.also_needed],
+    }
 
 
 def _move_the_audit(sql: sqlite3.Connection, form: Form) -> None:
@@ -113,7 +117,7 @@ def _move_the_audit(sql: sqlite3.Connection, form: Form) -> None:
     np.savez(npz, allow_pickle=False, **state)
     sql.execute(
         "UPDATE arrays SET name = ?, npz = ? WHERE name = 'labeler'",
-        [f"labeler {form.control.name}", npz.getvalue()],
+        [f"labeler {form.questions.name}", npz.getvalue()],
     )
 
 

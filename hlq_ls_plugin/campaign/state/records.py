@@ -75,18 +75,25 @@ class Waits(Record):
     locked_since: dict[int, float] = {}
 
 
-class Question(Record):
-    """A control as it was when its audit was last saved."""
+class AskedQuestion(Record):
+    """The controls that a run fills in, as they were when their audit was last saved."""
 
     kind: str
     paths: tuple[tuple[str, ...], ...]  # of its options
     classes: list[str]  # the labeler's
-    examples: dict[str, int] = {}  # for each option in use, a task that a person gave it
+    examples: dict[str, dict[str, int]] = {}  # by control and option, a task that has it
+    on_form: list[str] = []  # every control, including those that the run leaves empty
     changed_at: datetime | None = None  # answers up to then were given under other options
 
 
-class Questions(Record):
-    by_control: dict[str, Question] = {}
+class AskedQuestions(Record):
+    by_control: dict[str, AskedQuestion] = {}
+
+
+class Samples(Record):
+    """The options that a few tasks bring. Kept, so that the form is always read the same way."""
+
+    tasks: list[dict[str, Any]] = []
 
 
 class Activity(Record):

@@ -127,7 +127,7 @@ class Store:
         """The tasks that this run has given a label, for any control but those named."""
         with self._database.reading() as sql:
             rows = sql.execute("SELECT task, control FROM written").fetchall()
-        return {task for task, control in rows if control not in except_for}
+        return {task for task, control in rows if set(control.split(",")).isdisjoint(except_for)}
 
     def record_written(self, ids: Iterable[int], control: str) -> None:
         """Call this before the write. A task's new label has not been approved."""
