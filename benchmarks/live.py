@@ -19,10 +19,12 @@ import httpx
 import numpy as np
 from team import Team
 
-from hlq_ls_plugin.campaign.campaign import Campaign
 from hlq_ls_plugin.campaign.state.folder import StateDir
+from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.demo.projects import choices_config, create_project, native_export
 from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, local_backend, local_studio
+from hlq_ls_plugin.reporting.outcome import Outcome
+from hlq_ls_plugin.reporting.publish import reported_campaign
 from hlq_ls_plugin.reporting.status import load_status
 from hlq_ls_plugin.simulation.files import read_labelled
 from hlq_ls_plugin.studio.client import Studio
@@ -60,17 +62,19 @@ def probe(url: str, project: Project, times: dict[str, list[float]], team: Team)
             time.sleep(0.3)
 
 
-def print_outcome(project: Project, truth: dict[int, str], team: Team) -> None:
+def print_outcome(project: Project, store: Store, truth: dict[int, str], team: Team) -> None:
     rows = native_export(project)
     people = Counter(row["id"] for row in rows if row["lead_time"])
     machine = Counter(row["id"] for row in rows if not row["lead_time"])
-    error = np.mean([row["label"] != truth[int(row["id"])] for row in rows])
+    outcome = Outcome.load(store)
+    labels = zip(outcome.task_id.tolist(), outcome.label.tolist(), strict=True)
+    error = np.mean([code < 0 or outcome.names[code] != truth[task] for task, code in labels])
     print(f"Tasks in the native CSV export: {len(people | machine):,} of {len(truth):,}")
     print(f"Tasks that two annotators labelled: {sum(count > 1 for count in people.values())}")
     print(
         f"Machine labels beside another label: {sum(machine[t] + people[t] > 1 for t in machine)}"
     )
-    print(f"Human labels: {people.total():,}; error: {error:.2%}")
+    print(f"Answers: {people.total():,}; wrong or missing in hlq's export: {error:.2%}")
     for event, count in team.events.items():
         print(f"{event}: {count}")
 
@@ -82,6 +86,10 @@ def main() -> None:
     parser.add_argument("--annotators", type=int, default=1)
     parser.add_argument("--pause", type=float, default=0.1, help="mean seconds for an answer")
     parser.add_argument("--early", action="store_true", help="people begin before the queue does")
+    parser.add_argument(
+        "--slips", type=float, default=0, help="the share of answers that are slips"
+    )
+    parser.add_argument("--second-opinions", action="store_true")
     parser.add_argument("--report", type=Path)
     args = parser.parse_args()
     contents, labels = source_tasks(args.source)
@@ -99,7 +107,7 @@ def main() -> None:
             studio, Path(args.source).stem, config, [{"content": c} for c in contents]
         )
         truth = dict(zip(ids, labels, strict=True))
-        team = Team(project, truth, args.annotators, args.pause)
+        team = Team(project, truth, args.annotators, args.pause, args.slips)
         store = stack.enter_context(StateDir(folder, login.url).open(project.id))
         started = time.perf_counter()
         latencies = {"/health": [], "/setup": [], "/webhook": []} if args.serve else {}
@@ -111,11 +119,12 @@ def main() -> None:
             f"--project={project.id}",
             f"--state-dir={folder}",
         ]
-        environment = os.environ | login.environment
+        flags = ["--second-opinions"] * args.second_opinions
+        command, environment = command + flags, os.environ | login.environment
 
         with ExitStack() as driver:
             if args.serve:
-                url = driver.enter_context(local_backend(login, folder))
+                url = driver.enter_context(local_backend(login, folder, *flags))
                 studio.send("POST", "/api/ml/", {"project": project.id, "url": url, "title": "hlq"})
                 prober = threading.Thread(target=probe, args=(url, project, latencies, team))
                 prober.start()
@@ -132,10 +141,13 @@ def main() -> None:
                 if status.phase not in phases:
                     phases.add(status.phase)
                     seconds = time.perf_counter() - started
-                    print(f"{seconds:.0f} s: {status.phase} {status.error}", flush=True)
+                    print(
+                        f"{seconds:.0f} s, {status.answers:,} answers: {status.phase} {status.error}",
+                        flush=True,
+                    )
                 time.sleep(0.5)
 
-        print_outcome(project, truth, team)
+        print_outcome(project, store, truth, team)
         for path, seconds in latencies.items():
             slow = 1000 * np.quantile(seconds, 0.99)
             print(f"{path}: 99th percentile {slow:.0f} ms, of {len(seconds):,} calls")
@@ -150,7 +162,7 @@ def main() -> None:
         )
         print(f"Restart: {time.perf_counter() - started:.0f} s")
         print(f"Embedded again: {'Embedding' in restart.stderr}")
-        campaign = Campaign(project, store, folder)
+        campaign = reported_campaign(project, store, folder)
         campaign.step(), campaign.step()
         print(f"Idle poll: {timeit(campaign.step, number=5) / 5:.2f} s")
 

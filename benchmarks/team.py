@@ -14,8 +14,11 @@ from hlq_ls_plugin.studio.tasks import QUEUE_VERSION
 
 
 class Team:
-    def __init__(self, project: Project, truth: dict[int, str], size: int, pause: float) -> None:
-        self._truth, self._pause = truth, pause
+    def __init__(
+        self, project: Project, truth: dict[int, str], size: int, pause: float, slips: float
+    ) -> None:
+        self._truth, self._pause, self._slips = truth, pause, slips
+        self._classes = set(truth.values())
         url = project.studio.url
         accounts = [Project(Studio(url, sign_up(url).token), project.id) for _ in range(size)]
         self.annotators = [SimulatedAnnotator(account, self._think) for account in accounts]
@@ -52,4 +55,6 @@ class Team:
             started = "once it had started" if self.events["Served from our queue"] else "before it"
             self.events[f"Served from outside our queue, {started}"] += 1
         time.sleep(random.uniform(0.5, 1.5) * self._pause)
-        return self._truth[task["id"]]
+        label = self._truth[task["id"]]
+        is_slip = random.random() < self._slips
+        return random.choice(sorted(self._classes - {label})) if is_slip else label

@@ -4,9 +4,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from label_studio_sdk import LabelStudio
-
-from hlq_ls_plugin.campaign import writeback
+from hlq_ls_plugin.campaign.act.labels import write_annotations, write_predictions
+from hlq_ls_plugin.campaign.decide import MachineLabel
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.campaign.state.folder import StateDir
 from hlq_ls_plugin.campaign.undo import undo
@@ -29,7 +28,7 @@ class TimedStudio(Studio):
 def seconds_singly(tasks: list[int]) -> float:
     started = time.perf_counter()
     for task in tasks:
-        sdk.annotations.create(task, result=[form.questions.region("yes")])
+        studio.sdk.annotations.create(task, result=form.questions.result("yes"))
     return time.perf_counter() - started
 
 
@@ -40,16 +39,15 @@ with TemporaryDirectory() as folder, local_studio(Path(folder)) as login:
     )
     form, tasks = parse_form(config), [{"text": f"Task {i}"} for i in range(BULK + SINGLE)]
     project, ids = create_project(studio, "Writing", config, tasks)
-    sdk = LabelStudio(base_url=login.url, api_key=login.token)
     seconds = seconds_singly(ids[BULK::2])  # half on the empty project, and half on the full one
 
     store = StateDir(Path(folder), login.url).open(project.id)
     cache = TaskCache(project, store, form)
     cache.refresh()
-    labels = dict.fromkeys(ids[:BULK], writeback.MachineLabel("yes", 0.9))
+    labels = dict.fromkeys(ids[:BULK], MachineLabel("yes", 0.9))
     started = time.perf_counter()
-    writeback.write_predictions(cache, labels, form.questions)
-    writeback.write_annotations(cache, labels)
+    write_predictions(cache, labels, form.questions)
+    write_annotations(cache, labels)
     cache.refresh()  # or reading put off until the next poll would not be counted
     ends = {"Written": studio.written_at, "Written and checked": time.perf_counter()}
 

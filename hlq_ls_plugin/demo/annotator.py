@@ -21,7 +21,7 @@ class SimulatedAnnotator:
     def __init__(
         self, project: Project, label_of: Callable[[dict[str, Any]], str], control: str = ""
     ) -> None:
-        self.project, self._label_of = project, label_of
+        self.project, self.label_of = project, label_of
         config, options = project.settings()["label_config"], Options(control=control)
         samples = sampled(project, config, options, Samples()) or Samples()
         self.questions = parse_form(config, options.controls, samples.tasks).questions
@@ -45,7 +45,7 @@ class SimulatedAnnotator:
 
     def answer_next(self) -> bool:
         if task := self.next_task():
-            self.submit(task["id"], self._label_of(task), task["data"])
+            self.submit(task["id"], self.label_of(task), task["data"])
             self.answered.append(task["id"])
         return task is not None
 

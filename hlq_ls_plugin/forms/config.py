@@ -38,7 +38,7 @@ class Form:
 
 
 def parse_form(config: str, names: Sequence[str] = (), samples: Sequence[Data] = ()) -> Form:
-    """`names` picks controls; none picks all that we can fill in. `samples` are a few tasks' data."""
+    """`names` picks controls, or none all that we can fill in. `samples` are some tasks' data."""
     try:
         parsed = Config(_parse_xml(config))
         chosen, left = _choose(parsed, names)

@@ -55,11 +55,34 @@ class Cluster(Checked):
     examples: list[Example]
 
 
-class Precision(Record):
+class Rate(Record):
     estimate: float
     low: float
     high: float
+
+
+class Precision(Rate):
     draws: int
+
+
+class Annotator(Record):
+    name: str
+    answers: int
+    clear_tasks: int
+    slips: Rate | None
+    is_unreliable: bool
+
+
+class Confusion(Record):
+    classes: tuple[str, str]
+    tasks: int
+
+
+class Team(Record):
+    disagreement: Rate | None = None
+    pairs: int = 0
+    annotators: list[Annotator] = []
+    confusions: list[Confusion] = []
 
 
 class QuestionFindings(Checked):
@@ -74,6 +97,7 @@ class Findings(Record):
     tree: Any = None  # its top, as nested lists of cluster numbers
     clusters: list[Cluster] = []
     suspects: list[Suspect] = []
+    team: Team = Team()
     questions: list[QuestionFindings] = []  # where a label has several parts
 
 
@@ -102,7 +126,11 @@ class Survey:
             np.bincount(self._cluster_of[rows], minlength=len(self._clusters)).tolist()
             for rows in (estimates.checked_rows, estimates.wrong_rows)
         )
+        team = asdict(estimates.team)
+        for annotator in team["annotators"]:
+            annotator["name"] = self._names.of(annotator["id"])
         return Findings(
+            team=Team(**team),
             audit=Checked(draws=estimates.checked, wrong=estimates.wrong),
             precision={
                 name: Precision(**asdict(found)) if found else None

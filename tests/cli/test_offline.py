@@ -49,6 +49,15 @@ def test_simulate_compares_trees_and_diagnoses_them(tmp_path):
     assert "It does not apply here" in hlq("simulate", tmp_path / "set.npz", "--diagnose")
 
 
+def test_simulate_plays_a_team_that_slips(tmp_path):
+    X, y = blobs(1200, classes=3)
+    np.savez(tmp_path / "set.npz", X=X, y=y)
+    command = ("simulate", tmp_path / "set.npz", "--slips", 0.08, "--json")
+    one, two = json.loads(hlq(*command)), json.loads(hlq(*command, "--second-opinions"))
+    assert two["human_labels"] < two["answers"] < one["answers"] / 2
+
+
+@pytest.mark.slow
 def test_simulate_reads_texts(tmp_path):
     rows = [
         f"{start} {n} times,{label}"

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.demo.projects import choices_config
 from hlq_ls_plugin.web.report import project_page
+from tests.support.gallery import TEMPLATES
 from tests.support.site import blob_tasks
 
 expect.set_options(timeout=60_000)
@@ -62,6 +63,60 @@ def test_two_annotators_get_our_tasks_in_order_with_blank_forms(site, team, brow
     )
     expect(pages[0].locator(".lsf-table-row").first).to_be_visible()
     pages[0].screenshot(path=tmp_path / "review-tab.png")
+
+
+def test_the_second_person_gets_a_blank_form(new_site, team, browser, tmp_path):
+    site = new_site(n=200, second_opinions=True)
+    first = site.annotator(team[0])
+    while not (reopened := [task for task in site.read_tasks() if task["overlap"] == 2]):
+        assert site.step().phase != "finished"
+        for _ in range(5):
+            first.answer_next()
+        task = first.next_task()["id"]
+        first.submit(task, "cat" if site.truth[task] != "cat" else "owl")
+    page = data_manager(browser, team[1], site)
+    page.get_by_role("button", name="Label All Tasks").click()
+    texts = {task["data"]["text"]: task["id"] for task in reopened}
+    expect(page.locator(".lsf-choice input")).to_have_count(3)
+    task = texts[page.locator(".lsf-richtext__container").inner_text()]
+    expect(page.locator(".lsf-choice input:checked")).to_have_count(0)
+    assert team[0].email not in page.content()
+    page.screenshot(path=tmp_path / "second-opinion.png")
+    page.locator(f".lsf-choice input[name={site.truth[task]}]").click()
+    with page.expect_response(lambda reply: f"/tasks/{task}/annotations" in reply.url):
+        page.get_by_role("button", name="Submit").first.click()
+    assert site.step().second_opinions == 1
+
+
+def test_machine_annotations_of_whole_forms_show_as_chosen(new_site, team, browser, tmp_path):
+    def opened(name, data, labels):
+        tasks, truth = blob_tasks(40, names=labels)
+        tasks = [{**data, "vector": task["vector"]} for task in tasks]
+        site = new_site(TEMPLATES[name], tasks, truth, epsilon=0.45)
+        site.finish()
+        task = next(t for t in site.machine_annotations() if site.truth[t] == labels[0])
+        page = data_manager(browser, team[0], site)
+        page.get_by_role("button", name="Label All Tasks").wait_for()
+        page.goto(f"{site.url}/projects/{site.project.id}/data?task={task}")
+        return page
+
+    answers = ['{"other-props": ["Descriptive", "Mixed"], "sentiment": "Negative"}', "{}"]
+    page = opened("two-level-sentiment-analysis-of-x-twitter-posts", {"tweet": "Hm."}, answers)
+    for name in ("Negative", "Descriptive", "Mixed"):
+        expect(page.locator(f".lsf-choice input[name={name}]")).to_be_checked()
+    expect(page.locator(".lsf-choice input:checked")).to_have_count(3)
+    page.screenshot(path=tmp_path / "two-levels.png")
+
+    data = {"pairText1": "The first", "pairText2": "The second"}
+    page = opened("pairwise-classification", data, ["right", "left"])
+    expect(page.locator(".lsf-main-view [style*='background-color']")).to_have_text("The second")
+    page.screenshot(path=tmp_path / "pairwise.png")
+
+    data = {"messages": [{"role": "user", "content": "Hello"}]}
+    page = opened("chatbot-assessment", data, ['{"hallucination": "Yes", "likert_scale": 5}', "{}"])
+    expect(page.locator(".ant-rate-star-full")).to_have_count(5)
+    expect(page.locator(".lsf-choice input:checked")).to_have_count(1)
+    page.screenshot(path=tmp_path / "assessment.png")
 
 
 def test_the_report_reads_well_in_every_state(new_site, browser, tmp_path):

@@ -8,8 +8,9 @@ import pytest
 
 from hlq_ls_plugin.demo.projects import choices_config, native_export
 from hlq_ls_plugin.demo.servers import free_port
+from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.studio.tabs import QUEUE_TAB, REVIEW_TAB
-from tests.support.site import CLASSES, blob_tasks
+from tests.support.site import CLASSES, CONFIG, blob_tasks
 
 SENTENCES = {
     "food": ["I would like to order a {} pizza", "A recipe for {} soup, please"],
@@ -156,6 +157,19 @@ def test_exports_load_exactly_and_csv_cells_stay_text(new_site, tmp_path):
         assert set(frame["label"]) == {guard + "=1+1", "plain"}
         assert set(frame["data.label"]) == {"theirs"} and set(frame["depth"]) == {-3}
         assert frame["confidence"].notna().equals(frame["source"] == "auto")
+
+
+def test_simulate_reads_a_labelled_project_and_changes_nothing(new_site):
+    tasks, labels = blob_tasks(300)
+    result = parse_form(CONFIG).questions.result
+    imported = [
+        {"data": task, "annotations": [{"result": result(label)}] * (index >= 20)}
+        for index, (task, label) in enumerate(zip(tasks, labels, strict=True))
+    ]
+    site = new_site(tasks=imported, labels=labels)
+    output = site.hlq("simulate", "--embeddings-field=vector", "--epsilon=0.2")
+    assert "280 tasks in 3 classes" in output and "Left out 20 rows" in output
+    assert site.queue() == [] and site.tabs() == []
 
 
 def test_an_empty_project_waits_for_its_tasks(new_site):

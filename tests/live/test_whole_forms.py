@@ -15,9 +15,13 @@ from tests.support.servers import serving
 from tests.support.site import blob_tasks
 
 TWO_LEVELS = """<View><Text name="t" value="$text"/>
-<Choices name="mood" toName="t" required="true"><Choice value="Good"/><Choice value="Bad"/></Choices>
+<Choices name="mood" toName="t" required="true">
+  <Choice value="Good"/><Choice value="Bad"/>
+</Choices>
 <View visibleWhen="choice-selected" whenTagName="mood" whenChoiceValue="Bad">
-  <Choices name="why" toName="t" choice="multiple"><Choice value="Late"/><Choice value="Rude"/></Choices>
+  <Choices name="why" toName="t" choice="multiple">
+    <Choice value="Late"/><Choice value="Rude"/>
+  </Choices>
 </View>
 <Rating name="source" toName="t" maxRating="3"/><TextArea name="note" toName="t"/></View>"""
 ANSWERS = [

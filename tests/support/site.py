@@ -8,9 +8,9 @@ from collections import Counter
 
 import httpx
 
-from hlq_ls_plugin.campaign.state.commands import ChangeSettings, send
+from hlq_ls_plugin.campaign.state.commands import ChangeSettings, Move, send
 from hlq_ls_plugin.campaign.state.folder import StateDir
-from hlq_ls_plugin.campaign.state.phases import ENDED
+from hlq_ls_plugin.campaign.state.phases import ENDED, Event
 from hlq_ls_plugin.campaign.state.records import AskedQuestions
 from hlq_ls_plugin.demo.annotator import SimulatedAnnotator
 from hlq_ls_plugin.demo.projects import choices_config, create_project, import_tasks
@@ -89,6 +89,13 @@ class Site:
 
     def send_options(self):
         send(self.store, ChangeSettings(values=self.options))
+
+    def start(self):
+        send(self.store, Move(event=Event.START))
+        self.connect(self.url)
+
+    def read_tasks(self):
+        return [task for _, tasks in self.project.read(self.ids) for task in tasks]
 
     def step(self):
         self.send_options()
