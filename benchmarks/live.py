@@ -142,7 +142,9 @@ def main() -> None:
                     phases.add(status.phase)
                     seconds = time.perf_counter() - started
                     print(
-                        f"{seconds:.0f} s, {status.answers:,} answers: {status.phase} {status.error}",
+                        f"{seconds:.0f} s, {status.answers:,} answers:",
+                        status.phase,
+                        status.error,
                         flush=True,
                     )
                 time.sleep(0.5)

@@ -51,7 +51,8 @@ def simulate(
     lists = {name: names_in(chosen[name]) or [""] for name in COMPARABLE if name in chosen}
     choices = [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
     trials = [Options(**chosen | choice) for choice in choices]
-    cache_dir, records = flags.state_root(state_dir), []
+    cache_dir = flags.state_root(state_dir)
+    records: list[dict[str, Any]] = []
     from_file = read_labelled(file, text_column, label_column) if file else None
     for options in trials:
         if from_file:

@@ -51,7 +51,7 @@ class Config:
         return Control(
             tag=element.tag,
             name=name,
-            to_name=name if element.tag == "Pairwise" else to_names.partition(",")[0],
+            to_name=to_names.partition(",")[0],  # the server accepts only one
             paths=tuple(dict.fromkeys(paths)),
             options_field=fields[0] if fields else None,
             is_nested=flag(element, "allowNested") or any(len(path) > 1 for path in paths),

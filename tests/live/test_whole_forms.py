@@ -36,7 +36,7 @@ THINGS = ["cooking", "taxes", "travel", "music", "sport", "maths", "cars", "pets
 
 def pairs():
     """Two answers, and the side of the kind one."""
-    for index, (kind, rude, thing) in enumerate(product(KIND, RUDE, THINGS * 2)):
+    for index, (kind, rude, thing) in enumerate(product(KIND, RUDE, THINGS * 4)):
         texts = [kind.format(f"{thing} {index}"), rude.format(f"{thing} {index}")]
         yield (texts[::-1], 1) if index % 3 == 0 else (texts, 0)
 
