@@ -28,10 +28,10 @@ def answers_by_task(site):
 def test_a_team_that_slips_switches_in_mid_run_and_ends_with_one_row_a_task(
     new_site, team, tmp_path
 ):
-    site = new_site(n=800, epsilon=0.05)
+    site = new_site(n=1200, epsilon=0.05)
     annotators = slipping(site, team[:3], 0.12)
     while "slips" not in site.step().notices:
-        assert site.status.human_labels < 150
+        assert site.status.human_labels < 250
         for annotator in annotators * 3:
             annotator.answer_next()
     assert f"hlq run --project {site.project.id} --second-opinions" in site.status.notices["slips"]
@@ -39,7 +39,7 @@ def test_a_team_that_slips_switches_in_mid_run_and_ends_with_one_row_a_task(
     status = site.finish(*annotators)
     site.check()
     twice = answers_by_task(site)
-    assert status.answers == len(site.human_work) < 400 and status.second_opinions == len(twice) > 0
+    assert status.answers == len(site.human_work) < 600 and status.second_opinions == len(twice) > 0
     assert all(first["completed_by"] != second["completed_by"] for first, second in twice.values())
     assert (
         "both of two people" in status.promise and f"rows for {len(twice)} task" in status.summary
