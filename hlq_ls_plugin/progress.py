@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from itertools import count as counter
 
 
 @dataclass(frozen=True)
 class Progress:
+    step: int  # the same in all events of one step
     description: str
     total: int | None = None
     done: int = 0
@@ -16,6 +18,7 @@ class Progress:
 
 Listener = Callable[[Progress], None]
 _listeners: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
+_steps = counter()
 
 
 @contextmanager
@@ -32,7 +35,7 @@ def listening(listener: Listener) -> Iterator[None]:
 def progress(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Announce a step that lasts as long as the block. Yields the function that advances it."""
     listeners = _listeners.get() if total != 0 else ()
-    event = Progress(description, total)
+    event = Progress(next(_steps), description, total)
 
     def advance(count: int, is_over: bool = False) -> None:
         nonlocal event

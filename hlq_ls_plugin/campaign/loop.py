@@ -65,18 +65,20 @@ def in_charge(campaign: Campaign, store: Store) -> Iterator[None]:
 @contextmanager
 def showing_activity(store: Store) -> Iterator[None]:
     """Store the progress of long steps, for `hlq status` and the pages."""
-    began: dict[str, float] = {}  # the steps under way; inner ones are too brief to show
+    outermost, due_at = None, 0.0  # the steps inside it are too brief to show
 
     def record(event: Progress) -> None:
-        if began and event.description not in began:
+        nonlocal outermost, due_at
+        if outermost is None:
+            outermost = event.step
+            due_at = time.monotonic() + ACTIVITY_SECONDS if event.total else 0
+        if event.step != outermost:
             return
         if event.is_over:
-            began.clear()
-            store.amend(Activity, description="", done=0, total=None)
-        elif event.total is None or time.monotonic() > began.setdefault(
-            event.description, time.monotonic() + ACTIVITY_SECONDS
-        ):
-            began[event.description] = time.monotonic() + ACTIVITY_SECONDS
+            outermost = None
+            store.amend(Activity, **vars(Activity()))
+        elif time.monotonic() >= due_at:
+            due_at = time.monotonic() + ACTIVITY_SECONDS
             store.put(Activity(description=event.description, done=event.done, total=event.total))
 
     store.put(Activity())

@@ -15,18 +15,17 @@ WORTH_A_LINE = 1000  # items; without a terminal, shorter steps pass in silence
 def showing_progress() -> Iterator[None]:
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     display = bars.Progress(console=console, transient=True)
-    shown: dict[str, bars.TaskID] = {}
+    shown: dict[int, bars.TaskID] = {}
 
     def draw(event: Progress) -> None:
-        name = event.description
         if event.is_over:
-            display.remove_task(shown.pop(name))
+            display.remove_task(shown.pop(event.step))
             if not shown:
                 display.stop()
-        elif name in shown:
-            display.update(shown[name], completed=event.done)
+        elif event.step in shown:
+            display.update(shown[event.step], completed=event.done)
         else:
-            shown[name] = display.add_task(name, total=event.total)
+            shown[event.step] = display.add_task(event.description, total=event.total)
             display.start()
 
     def print_line(event: Progress) -> None:

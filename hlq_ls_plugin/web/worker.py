@@ -74,7 +74,7 @@ def _await_backend(project: Project) -> Backend | None:
 
 def _is_asked_to_start(project: Project, run: Run, backend: Backend, to_train: bool) -> bool:
     """After an undo, only a person starts a new run: with "Start Training", or a new model."""
-    if run.undone_at and backend.created_at > run.undone_at:
+    if run.phase is Phase.UNDONE and run.undone_at and backend.created_at > run.undone_at:
         return True
     if not to_train or not project.settings()["start_training_on_annotation_update"]:
         return to_train

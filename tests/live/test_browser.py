@@ -109,7 +109,9 @@ def test_machine_annotations_of_whole_forms_show_as_chosen(new_site, team, brows
 
     data = {"pairText1": "The first", "pairText2": "The second"}
     page = opened("pairwise-classification", data, ["right", "left"])
-    expect(page.locator(".lsf-main-view [style*='background-color']")).to_have_text("The second")
+    expect(page.locator(".bg-primary-background:has(> .lsf-richtext__container)")).to_have_text(
+        "The second"
+    )
     page.screenshot(path=tmp_path / "pairwise.png")
 
     data = {"messages": [{"role": "user", "content": "Hello"}]}

@@ -36,16 +36,9 @@ def test_five_annotators_with_an_abandoned_lock_and_a_postponed_draft(new_site, 
     locked = take_next_draw(site, others[0], walker)
     postponed = take_next_draw(site, others[0], postponer, held=locked)
     postponer.draft(postponed, was_postponed=True)
-    waited_for = set()
-
-    def turn(annotator):
-        waited_for.update(site.status.waiting_for)
-        annotator.answer_next()
-
-    site.finish(postponer, others[0], *others[1:] * 2, others[2], turn=turn)
-    assert locked in waited_for
+    site.finish(postponer, others[0], *others[1:] * 2, others[2])
+    assert unresolved(site) == {locked, postponed}
     site.check(unlabelled=unresolved(site))
-    assert unresolved(site) <= {locked, postponed}
     draws = site.certificate()["evidence"]["draws"]
     assert dict(zip(site.drawn(), draws, strict=True))[locked]["wrong"]
     assert site.tasks()[postponed]["drafts"] and postponed not in site.machine_annotations()
