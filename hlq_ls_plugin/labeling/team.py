@@ -87,7 +87,8 @@ def suspects(slips: SlipModel, labels: Ints, classes: list[Any]) -> list[Suspect
     """The final human `labels` that are probably slips, the likeliest first."""
     final = labels[slips.rows]
     doubt = 1 - slips.chance(final)
-    flagged = np.flatnonzero((doubt > SLIPS.doubt_to_flag) & (slips.likeliest != final))
+    is_suspect = (doubt > SLIPS.doubt_to_flag) & (slips.likeliest != final)
+    flagged = np.flatnonzero(is_suspect & slips.is_informed)
     return [
         Suspect(int(slips.rows[i]), classes[final[i]], classes[slips.likeliest[i]])
         for i in flagged[np.argsort(-doubt[flagged])]

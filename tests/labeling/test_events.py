@@ -6,6 +6,8 @@ import pytest
 from hlq_ls_plugin import Labeler
 from tests.support.data import blobs, errors, finish, stored
 
+pytestmark = pytest.mark.usefixtures("coarse_plans")
+
 X, Y = blobs(3000, classes=2, spread=0.2)
 
 
@@ -63,14 +65,14 @@ def test_machine_labels_stand_while_added_tasks_are_audited(seed):
 def test_answers_out_of_turn_earn_no_credit(withdrawn):
     X, y = blobs(2000, spread=0.8)
     labeler = Labeler(X, range(3))
-    for _ in range(14):
+    while labeler.provable_error() > 1000:
         labeler.tell(rows := labeler.ask(), y[rows])
     others = np.flatnonzero(~labeler.result().by_human)[:200]
     bound = labeler.provable_error()
     labeler.tell(others, (y[others] + 1) % 3)
     if withdrawn:
         labeler.remove(others)
-    assert labeler.provable_error() == bound < 1500
+    assert labeler.provable_error() == bound
 
 
 def test_an_imported_label_cannot_stand_in_for_one_of_the_papers_draws():

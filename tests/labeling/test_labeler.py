@@ -9,6 +9,8 @@ from hlq_ls_plugin import InputError, Labeler
 from hlq_ls_plugin.labeling.labeler import STRATEGIES
 from tests.support.data import blobs, errors, finish, run, stored
 
+pytestmark = pytest.mark.usefixtures("coarse_plans")
+
 
 @pytest.fixture(params=STRATEGIES)
 def strategy(request):

@@ -11,6 +11,8 @@ from hlq_ls_plugin.labeling import with_classes
 from hlq_ls_plugin.labeling.audit.ledger import Ledger
 from tests.support.data import blobs, recomputed_bound, stored
 
+pytestmark = pytest.mark.usefixtures("coarse_plans")
+
 TASKS = 400
 
 

@@ -8,7 +8,7 @@ from hlq_ls_plugin import Labeler
 from hlq_ls_plugin.labeling.audit import ledger, purity
 from tests.support.data import blobs, errors, finish
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("coarse_plans")]
 
 EPSILON, DELTA = 0.15, 0.2  # large, so that failures are frequent enough to count
 TASKS = {"adaptive": 400, "paper": 3000}

@@ -7,6 +7,8 @@ from hlq_ls_plugin import InputError, Labeler
 from hlq_ls_plugin.labeling import with_classes
 from tests.support.data import blobs, errors, finish, stored
 
+pytestmark = pytest.mark.usefixtures("coarse_plans")
+
 X, Y = blobs(1500, classes=2, spread=0.5)
 NAMES = np.array(["ham", "spam"])
 

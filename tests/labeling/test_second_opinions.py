@@ -5,6 +5,8 @@ from hlq_ls_plugin import InputError, Labeler
 from hlq_ls_plugin.simulation.run import answer_round, play, simulate, slipping_team
 from tests.support.data import blobs, finish, recomputed_bound, stored
 
+pytestmark = pytest.mark.usefixtures("coarse_plans")
+
 X, Y = blobs(2000, classes=4, spread=0.4)
 TEAM = slipping_team(Y, 0.1, seed=0)
 

@@ -5,6 +5,8 @@ from hlq_ls_plugin import Labeler
 from hlq_ls_plugin.simulation.run import SimulatedTeam, answer_round, slipped, slipping_team
 from tests.support.data import blobs
 
+pytestmark = pytest.mark.usefixtures("coarse_plans")
+
 X, Y = blobs(4000, classes=5, spread=0.5)
 
 

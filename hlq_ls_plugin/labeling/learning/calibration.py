@@ -19,6 +19,7 @@ _OFFSET, _SLOPE, _FLOOR = (
 )
 _CURVES = _FLOOR + (1 - _FLOOR) * expit(_OFFSET - _SLOPE * MARGINS)
 _LOG_WRONG, _LOG_RIGHT = np.log(_CURVES), np.log1p(-_CURVES)
+_POWERS = _CURVES**CALIBRATION.caution
 
 
 @dataclass(frozen=True)
@@ -58,4 +59,4 @@ def fit_error_curve(margin: Floats, wrong: Floats, relevance: Floats) -> ErrorCu
     power = CALIBRATION.caution
     floor = float(posterior @ _FLOOR[:, 0] ** power) ** (1 / power)
     slope = float(posterior @ _SLOPE[:, 0])
-    return ErrorCurve((posterior @ _CURVES**power) ** (1 / power), floor, slope)
+    return ErrorCurve((posterior @ _POWERS) ** (1 / power), floor, slope)

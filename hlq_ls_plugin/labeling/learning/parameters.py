@@ -69,15 +69,16 @@ class SlipParameters:
     prior_hidden: float = 0.005
     prior_hidden_spread: float = 0.8
     max_fitted: int = 2000  # tasks that the rates are fitted to
+    max_weight: int = 500  # more tasks count as this many, since the model is only roughly true
     doubt_to_drop: float = 0.5  # an answer that is a slip with this chance is not learnt from
-    doubt_to_flag: float = 0.55
+    doubt_to_flag: float = 0.45
     clear: float = 0.9  # a task is clear if the other answers give one class this chance
-    examples_per_class: int = 4  # before these, the team is not said to slip
+    examples_per_class: int = 4  # before these, no answer is called a slip in a report
     notable_rate: float = 0.015
     notable_certainty: float = 0.9
     unreliable_rate: float = 0.3
-    unreliable_prior: float = 0.03  # the share of annotators who slip that often
-    unreliable_certainty: float = 0.98
+    unreliable_prior: float = 0.05  # the share of annotators who slip that often
+    unreliable_certainty: float = 0.95
 
 
 METRIC = MetricParameters()

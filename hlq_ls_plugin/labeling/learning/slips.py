@@ -75,12 +75,15 @@ class SlipModel:
         return np.isin(opinion.by, list(self.unreliable))
 
     @property
+    def is_informed(self) -> bool:
+        """False while classes have so few examples that their next ones look like slips."""
+        return len(self.rows) >= SLIPS.examples_per_class * self._classes
+
+    @property
     def team_slips(self) -> bool:
         """Whether the team as a whole clearly slips often enough to matter."""
         is_often = self.rate_quantile(1 - SLIPS.notable_certainty) > SLIPS.notable_rate
-        # While classes have few examples, their next ones look like slips.
-        is_informed = len(self.rows) >= SLIPS.examples_per_class * self._classes
-        return (is_often and is_informed) or bool(self.unreliable)
+        return (is_often and self.is_informed) or bool(self.unreliable)
 
     @property
     def overall_rate(self) -> float:
@@ -104,6 +107,7 @@ class SlipModel:
         first, second = np.where(first < 0, second, first), np.where(first < 0, -1, second)
         usable = np.flatnonzero(first >= 0)
         usable = usable[:: len(usable) // SLIPS.max_fitted + 1]
+        weight = SLIPS.max_weight / max(len(usable), SLIPS.max_weight)
         hidden, rate = HIDDEN_SHARES[:, None, None], RATES[:, None].astype(np.float32)
         log_posterior = -(
             (np.log(HIDDEN_SHARES[:, None] / SLIPS.prior_hidden) / SLIPS.prior_hidden_spread) ** 2
@@ -117,7 +121,7 @@ class SlipModel:
             chance = self._pair_chance(
                 first[usable], second[usable], first_prior, second_prior, rate, rate
             )
-            log_posterior[index] += np.log(chance).sum(axis=2)
+            log_posterior[index] += weight * np.log(chance).sum(axis=2)
         posterior = softmax(log_posterior)
         self._rates = posterior.sum(axis=(0, 1))
         self._steepness = float(posterior.sum(axis=(1, 2)) @ STEEPNESSES)
@@ -132,7 +136,7 @@ class SlipModel:
             return {}
         at_random = 1 - 1 / self._classes
         high = np.linspace(SLIPS.unreliable_rate, at_random, 5)
-        low = SLIPS.unreliable_rate * np.geomspace(0.03, 0.7, 5)
+        low = SLIPS.unreliable_rate * np.geomspace(0.03, 0.5, 5)
         rates, found = np.append(low, high), {}
         log_prior = np.log(np.repeat([1 - SLIPS.unreliable_prior, SLIPS.unreliable_prior], 5))
         as_first = np.log(self._answers_chance(rates[:, None], self.rate))

@@ -45,8 +45,8 @@ class PlanParameters:
 class SecondOpinionParameters:
     """Chosen with benchmarks/slips.py."""
 
-    doubt_to_ask: float = 0.3  # an answer that is a slip with this chance gets a second opinion
-    min_saving: float = 1.0  # in labels, expected from a second opinion that may earn credit
+    doubt_to_ask: float = 0.4  # an answer that is a slip with this chance gets a second opinion
+    min_saving: float = 1.5  # in labels, expected from a second opinion that may earn credit
     random_share: float = 0.02  # of the answers get one anyway, to measure the disagreement
     enough_pairs: int = 25  # until this many tasks have two answers
     usual_share: float = 0.08  # second opinions for each answer, beyond slips; for forecasts

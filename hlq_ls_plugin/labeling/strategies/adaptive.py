@@ -39,7 +39,7 @@ class Adaptive:
         self._questions: Ints = state.get("questions", NO_ROWS)  # chosen, though maybe not asked
         self._rounds = int(state.get("rounds", 0))
         self._second_opinions = SecondOpinions(job.answers, predictor, job.seed, state)
-        self._stake_left = float(state.get("stake_left", 0))
+        self._stake_left = float(state.get("stake_left", 0))  # by the latest plan
         self._price = float(state.get("price", 0))  # of evidence, by the latest plan
 
     def state(self) -> State:
@@ -102,7 +102,7 @@ class Adaptive:
         return firsts * (1 + seconds)
 
     def confidence(self) -> Floats:
-        return 1 - self._predictor.error()
+        return 1 - self._error(self._curve(self._job.promise))
 
     def draws(self) -> Draws:
         return self._audit.draws
@@ -149,7 +149,7 @@ class Adaptive:
         the audit, that costs more than a slightly better guess saves.
         """
         adopts = self._available()
-        if self._job.promise.second_opinions:
+        if self._job.promise.second_opinions and self._stake_left > 0:
             curve, ledger = self._curve(self._job.promise), self._audit.ledger
             new_error, old_error = curve(self._predictor.scores().margin), self._error(curve)
             loss = SECOND_OPINIONS.change_cost * ledger.weight * new_error
