@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from hlq_ls_plugin.labeling.learning.parameters import SLIPS
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
 from hlq_ls_plugin.labeling.strategies.strategy import Job
 
@@ -36,14 +37,16 @@ def poor_savings(job: Job, predictor: Predictor, forecast: Callable[..., int]) -
     if job.answers.labelled.sum() < MIN_LABELS or (needed := forecast()) < POOR_SHARE * tasks:
         return []
     if np.quantile(predictor.error(), CLEAR_SHARE) > epsilon / 2:
-        cause = (
-            "Even clear-looking tasks get surprising labels: check the guidelines and annotators, "
-            "or try a stronger model."
-        )
+        cause = "Even clear tasks get surprising labels: check the guidelines and the model."
     elif epsilon * tasks < SMALL_ALLOWANCE:
         cause = "The project is small, and an audit costs much the same at any size."
     else:
         cause = "The classes overlap in these embeddings: try a stronger model, or merge classes."
+    if not job.promise.second_opinions and predictor.slips().rate > SLIPS.notable_rate:
+        cause += (
+            " If annotators slip, second opinions give better labels, for about "
+            f"{forecast(second_opinions=True):,} answers."
+        )
     looser = min(2 * epsilon, (1 + epsilon) / 2)
     text = (
         f"Savings look small: people will give about {needed:,} answers for {tasks:,} tasks. "

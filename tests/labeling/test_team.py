@@ -79,3 +79,12 @@ def test_the_disagreement_and_the_confused_classes_are_estimated():
     team = labeler.estimates().team
     assert team.pairs == 200 and team.confusions[0].classes == (1, 3)
     assert team.disagreement.low < (first != second).mean() < team.disagreement.high
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_project_with_many_slips_hears_of_second_opinions(seed):
+    X, y = blobs(800, seed=seed)
+    labeler, team = Labeler(X, range(3), seed=seed), slipping_team(y, 0.12, seed)
+    while labeler.result().by_human.sum() < 150:
+        answer_round(labeler, team)
+    assert any("second opinions" in notice.text for notice in labeler.notices())

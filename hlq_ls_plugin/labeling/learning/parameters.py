@@ -74,8 +74,9 @@ class SlipParameters:
     doubt_to_flag: float = 0.45
     clear: float = 0.9  # a task is clear if the other answers give one class this chance
     examples_per_class: int = 4  # before these, no answer is called a slip in a report
-    notable_rate: float = 0.015
-    notable_certainty: float = 0.9
+    notable_rate: float = 0.015  # a team slips if its rate is above this
+    notable_certainty: float = 0.9  # with this certainty,
+    glaring_rate: float = 0.05  # or if its estimated rate is above this
     unreliable_rate: float = 0.3
     unreliable_prior: float = 0.05  # the share of annotators who slip that often
     unreliable_certainty: float = 0.95

@@ -82,7 +82,8 @@ class SlipModel:
     @property
     def team_slips(self) -> bool:
         """Whether the team as a whole clearly slips often enough to matter."""
-        is_often = self.rate_quantile(1 - SLIPS.notable_certainty) > SLIPS.notable_rate
+        lowest = self.rate_quantile(1 - SLIPS.notable_certainty)
+        is_often = lowest > SLIPS.notable_rate or self.rate > SLIPS.glaring_rate
         return (is_often and self.is_informed) or bool(self.unreliable)
 
     @property
