@@ -1,4 +1,4 @@
-"""Private certificate authorities for `requests`, through the variable that httpx reads."""
+"""Private certificate authorities, through one variable for every HTTP library."""
 
 import os
 import ssl
@@ -12,17 +12,20 @@ VARIABLE = "SSL_CERT_FILE"
 ADVICE = f"If a private authority signed it, set {VARIABLE} to that authority's PEM file"
 
 
+def private_authorities() -> ssl.SSLContext | None:
+    path = os.environ.get(VARIABLE)
+    try:
+        return ssl.create_default_context(cafile=path) if path else None
+    except OSError as error:
+        raise InputError(f"Cannot use {path}, which {VARIABLE} names: {error}") from None
+
+
 class TlsAdapter(HTTPAdapter):
     """Trusts the authorities in SSL_CERT_FILE, beside the public ones that `requests` adds."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self._context = None
-        if path := os.environ.get(VARIABLE):
-            try:
-                self._context = ssl.create_default_context(cafile=path)
-            except OSError as error:
-                raise InputError(f"Cannot use {path}, which {VARIABLE} names: {error}") from None
+        self._context = private_authorities()
 
     def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
         host, pool = super().build_connection_pool_key_attributes(*args, **kwargs)

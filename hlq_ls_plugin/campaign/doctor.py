@@ -11,6 +11,7 @@ import httpx
 from hlq_ls_plugin.campaign.options import Options
 from hlq_ls_plugin.campaign.preflight import cautions, prepared
 from hlq_ls_plugin.campaign.vectors import Vectoriser
+from hlq_ls_plugin.certificates import private_authorities
 from hlq_ls_plugin.errors import HlqError, Unavailable
 from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.studio import backend
@@ -71,7 +72,7 @@ def examine(
 
 def _reach(url: str) -> str:
     try:
-        reply = httpx.get(f"{url}/health", timeout=10)
+        reply = httpx.get(f"{url}/health", timeout=10, verify=private_authorities() or True)
     except httpx.HTTPError as error:
         if not isinstance(failure := connection_failure(url, error), Unavailable):
             raise failure from None

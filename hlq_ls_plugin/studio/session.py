@@ -50,7 +50,8 @@ class Session(httpx.Client):
 
     def __init__(self, url: str, key: str, trade_key: Callable[[], str]) -> None:
         """`trade_key` gets an access token for a personal key."""
-        super().__init__(timeout=TIMEOUT, follow_redirects=False, headers=NEW_CONNECTION)
+        verify = certificates.private_authorities() or True
+        super().__init__(timeout=TIMEOUT, headers=NEW_CONNECTION, verify=verify)
         self._url, self._key, self._trade_key = url, key, trade_key
         self._is_personal = key.count(".") == 2  # a JSON web token
         self._access, self._renew_at = "", 0.0
@@ -82,7 +83,7 @@ class Session(httpx.Client):
                 break
         if not reply.is_success:
             raise self._error(request, reply)
-        if reply.headers.get("content-type", "").startswith("text/html") and reply.content:
+        if reply.content and "json" not in reply.headers.get("content-type", "json"):
             raise Unavailable(f"{self._url} did not answer as Label Studio does.")
         if "date" in reply.headers:
             self.clock = parsedate_to_datetime(reply.headers["date"])

@@ -105,7 +105,7 @@ def test_a_rejected_setting_is_not_kept(site):
 def test_nobody_is_served_once_the_budget_is_spent(new_site, team):
     site = new_site(n=400, epsilon=0.01, budget=30)
     annotator = site.annotator(team[0])
-    assert site.finish(annotator).phase == "budget"
+    assert site.finish(annotator, answers_a_turn=4).phase == "budget"
     assert annotator.next_task() is None and len(site.human_work) < 36
     assert "Stopped at the budget" in site.hlq("run", exit_code=3)
     assert annotator.next_task() is None

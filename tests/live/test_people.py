@@ -168,6 +168,18 @@ def test_overlap_takes_ground_truth_then_the_majority_and_lists_ties(new_site, t
     assert site.project.settings()["maximum_annotations"] == 2
 
 
+def test_an_overlap_that_is_raised_in_mid_run_is_noticed(site, team):
+    site.step()
+    first, second = map(site.annotator, team[:2])
+    for _ in range(3):
+        first.answer_next()
+    assert site.step().human_labels == 3
+    site.project.change_settings({"maximum_annotations": 2})
+    assert site.step().human_labels == 0
+    second.answer_next()
+    assert site.step().human_labels == 1
+
+
 def test_earlier_labels_teach_but_prove_nothing(new_site):
     tasks, labels = blob_tasks(200)
     region = {"from_name": "label", "to_name": "content", "type": "choices"}

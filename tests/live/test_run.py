@@ -10,6 +10,7 @@ from hlq_ls_plugin.demo.projects import choices_config, native_export
 from hlq_ls_plugin.demo.servers import free_port
 from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.studio.tabs import QUEUE_TAB, REVIEW_TAB
+from tests.support.proxy import watched
 from tests.support.site import CLASSES, CONFIG, blob_tasks
 
 SENTENCES = {
@@ -193,9 +194,24 @@ def test_the_doctor_names_the_fix(new_site, variables, fix):
     assert fix in new_site(n=6).hlq("doctor", exit_code=1, **variables).splitlines()[-1]
 
 
+def test_the_doctor_names_manual_assignment(new_site):
+    site = new_site(n=6)
+    manual = {"assignment_settings": {"label_stream_task_distribution": "assigned_only"}}
+
+    def as_enterprise(request):
+        if request.path == f"{site.project.path}/":
+            body = json.dumps(site.project.settings() | manual).encode()
+            return 200, {"Content-Type": "application/json"}, body
+        return None
+
+    with watched(site, as_enterprise):
+        assert "assigned to annotators by hand" in site.hlq("doctor", exit_code=1)
+
+
 def test_the_doctor_passes_a_sound_set_up_and_explains_an_unreachable_server(new_site):
     site = new_site(n=6)
-    output = site.hlq("doctor")
+    pasted = f"{site.url}/projects/{site.project.id}/data?tab=1"
+    output = site.hlq("doctor", LABEL_STUDIO_URL=pasted, HLQ_PROJECT="")
     assert output.count("ok  ") == 6 and "SSRF_PROTECTION_ENABLED=false" in output
     closed = f"http://127.0.0.1:{free_port()}"
     assert "container" in site.hlq("doctor", exit_code=1, LABEL_STUDIO_URL=closed)

@@ -5,11 +5,12 @@ from itertools import count
 
 import pytest
 
-from hlq_ls_plugin.errors import Unavailable
+from hlq_ls_plugin.errors import HlqError, Unavailable
 from hlq_ls_plugin.studio import session
 from hlq_ls_plugin.studio.client import Studio, project_in, server_address
 from hlq_ls_plugin.studio.session import Refused
 from tests.support.servers import serving
+from tests.support.tls import serving_tls
 
 JSON = {"Content-Type": "application/json"}
 PERSONAL = "header.claims.signature"
@@ -57,6 +58,15 @@ def test_a_write_that_may_have_happened_is_not_repeated(reply):
     with serving(lambda _: reply) as (url, seen), pytest.raises(Unavailable):
         Studio(url, "key").sdk.predictions.create(task=1, result=[])
     assert len(seen) == 1
+
+
+def test_a_private_authority_is_named_and_needs_one_setting(tmp_path, monkeypatch):
+    with serving_tls(b"[]", tmp_path / "ca.pem") as url:
+        with pytest.raises(HlqError, match=r"certificate.*SSL_CERT_FILE") as raised:
+            Studio(url, "key").get("/api/projects/")
+        assert raised.type is HlqError, "a retry cannot help"
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        assert Studio(url, "key").get("/api/projects/") == []
 
 
 @pytest.mark.parametrize(

@@ -122,13 +122,13 @@ class Site:
     def act(self, action, ids, **form):
         return writes.act(self.project, action, ids, **form)
 
-    def finish(self, *annotators, turn=None):
+    def finish(self, *annotators, turn=None, answers_a_turn=10):
         """Take turns with the annotators until the run ends."""
         annotators = annotators or [self.annotator()]
         for _ in range(150):
             if self.step().phase in ENDED:
                 return self.status
-            for annotator in annotators * max(6 // len(annotators), 1):
+            for annotator in annotators * max(answers_a_turn // len(annotators), 1):
                 (turn or SimulatedAnnotator.answer_next)(annotator)
         raise AssertionError(f"The run did not end: {self.status}")
 
