@@ -134,6 +134,7 @@ def test_with_the_state_lost_our_annotations_are_still_ours(site):
     site.hlq("undo", "--yes")
     site.check_undone()
     site.connect(site.url)
+    site.start()
     assert site.step().human_labels == human_labels
 
 

@@ -88,7 +88,7 @@ def test_connecting_starts_a_run_that_outlives_a_restart_and_a_failing_neighbour
 
 def test_annotations_start_no_run_and_a_removed_model_is_shown(new_site, login, team):
     site = new_site(settings={"min_annotations_to_start_training": 1})
-    site.project.change_settings({"start_training_on_annotation_update": True})
+    assert site.project.settings()["start_training_on_annotation_update"]
     annotator = site.annotator(team[0])
     with local_backend(login, site.folder, "--password", PASSWORD) as url:
         model = connect(site, url)
