@@ -1,10 +1,11 @@
 """Strategies, the audit and the certificate. Arrays in, arrays out."""
 
-from hlq_ls_plugin.labeling.audit.certificate import Certificate
+from hlq_ls_plugin.labeling.audit.certificate import Certificate, RecallBound
 from hlq_ls_plugin.labeling.audit.promise import Promise
 from hlq_ls_plugin.labeling.estimates import Estimates
 from hlq_ls_plugin.labeling.labeler import Labeler, Result, check_method
 from hlq_ls_plugin.labeling.learning.geometry import normalised
+from hlq_ls_plugin.labeling.missed import Missed
 from hlq_ls_plugin.labeling.notices import Notice
 from hlq_ls_plugin.labeling.saved import with_classes
 
@@ -12,8 +13,10 @@ __all__ = [
     "Certificate",
     "Estimates",
     "Labeler",
+    "Missed",
     "Notice",
     "Promise",
+    "RecallBound",
     "Result",
     "check_method",
     "normalised",

@@ -97,3 +97,14 @@ def checked_answers(answers: Any, rows: ArrayLike) -> list[Any]:
     if len(labels) != np.size(rows):
         raise InputError(f"Got {len(labels)} answers for {np.size(rows)} rows.")
     return labels
+
+
+def check_promised_classes(promised: Iterable[Any], classes: list[Any]) -> None:
+    for label in promised:
+        if not classes:
+            raise InputError("A recall promise needs the list of classes. Pass classes.")
+        if label not in classes:
+            known = ", ".join(map(repr, classes[:20]))
+            raise InputError(
+                f"recall names {label!r}, which is no class. The classes are: {known}."
+            )

@@ -9,6 +9,7 @@ from scipy.special import betaincinv
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.audit.certificate import Draws
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
+from hlq_ls_plugin.labeling.missed import Missed
 from hlq_ls_plugin.labeling.strategies.strategy import Job
 from hlq_ls_plugin.labeling.team import Suspect, Team, suspects, team
 
@@ -28,6 +29,7 @@ class Estimates:
     checked_rows: Ints  # the audit's answered draws; a row drawn twice appears twice
     wrong_rows: Ints  # those whose guess was wrong
     precision: dict[Any, Precision | None]  # for each class; None if no draw guessed it
+    missed: dict[Any, Missed]  # for each class that people gave; empty without a certificate
     suspects: list[Suspect]
     team: Team
 
@@ -40,7 +42,7 @@ class Estimates:
         return len(self.wrong_rows)
 
 
-def estimates(job: Job, predictor: Predictor, draws: Draws) -> Estimates:
+def estimates(job: Job, predictor: Predictor, draws: Draws, missed: dict[Any, Missed]) -> Estimates:
     answers = job.answers.evidence()[: job.promise.people, draws.row]
     checked, right = (answers >= 0).any(axis=0), (answers == draws.guess).any(axis=0)
     weight = draws.stake / draws.rate
@@ -52,6 +54,7 @@ def estimates(job: Job, predictor: Predictor, draws: Draws) -> Estimates:
         checked_rows=draws.row[checked],
         wrong_rows=draws.row[checked & ~right],
         precision=precision,
+        missed=missed,
         suspects=suspects(predictor.slips(), predictor.human_labels(), job.classes),
         team=team(predictor.slips(), job.classes),
     )

@@ -1,8 +1,8 @@
 """The dialogue with people: ask, tell, and take the result."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
@@ -21,22 +21,30 @@ from hlq_ls_plugin.labeling.estimates import Estimates, estimates
 from hlq_ls_plugin.labeling.learning.geometry import normalised
 from hlq_ls_plugin.labeling.learning.kernel_learner import KernelLearner
 from hlq_ls_plugin.labeling.learning.learner import Learner
+from hlq_ls_plugin.labeling.learning.misses import MissEstimator
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
 from hlq_ls_plugin.labeling.learning.words import Words
+from hlq_ls_plugin.labeling.missed import Missed
 from hlq_ls_plugin.labeling.notices import Notice
 from hlq_ls_plugin.labeling.strategies.adaptive import Adaptive
 from hlq_ls_plugin.labeling.strategies.paper import Paper
 from hlq_ls_plugin.labeling.strategies.strategy import Job, Strategy
 from hlq_ls_plugin.trees import RULES, Tree
 
-STRATEGIES: dict[str, Callable[[Job, Predictor, State], Strategy]] = {
+STRATEGIES: dict[str, Callable[[Job, Predictor, MissEstimator, State], Strategy]] = {
     "adaptive": Adaptive,
     "paper": Paper,
     "paper-halving": partial(Paper, halve_diameters=True),
 }
 
 
-def check_method(strategy: str, tree: str, seed: int, second_opinions: bool = False) -> None:
+def check_method(
+    strategy: str,
+    tree: str,
+    seed: int,
+    second_opinions: bool = False,
+    recall: Mapping[Any, float] | None = None,
+) -> None:
     for kind, name, known in (("strategy", strategy, STRATEGIES), ("tree", tree, RULES)):
         if name not in known:
             raise InputError(f"Unknown {kind} {name!r}. Choose one of: {', '.join(known)}.")
@@ -44,6 +52,8 @@ def check_method(strategy: str, tree: str, seed: int, second_opinions: bool = Fa
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
     if second_opinions and strategy != "adaptive":
         raise InputError(f"Second opinions need the adaptive strategy, not {strategy!r}.")
+    if recall and strategy != "adaptive":
+        raise InputError(f"A recall promise needs the adaptive strategy, not {strategy!r}.")
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,7 @@ class Result:
     unresolved: Mask
     confidence: Floats  # an estimate, for machine labels only; NaN elsewhere
     certificate: Certificate | None  # None until there is something to certify
+    missed: dict[Any, Missed]  # estimates for each class that people gave; empty until then
 
 
 class Labeler:
@@ -82,9 +93,11 @@ class Labeler:
             adaptive strategy spends them on proving the tightest bound that it can.
         second_opinions: A label is wrong only if a second person disagrees with it too. This
             saves most of the cost of a team's slips. See `ask_again`.
+        recall: For each class named, the share of its tasks that must end with its label.
+            That is proved together with the error bound, and costs more the rarer the class.
         state: What `state()` returned earlier, to carry on from there. X may have grown at the
-            end, the classes may be in any order, and epsilon and second_opinions may differ.
-            Other classes have the effect of `add_classes`.
+            end, the classes may be in any order, and epsilon, second_opinions and recall may
+            differ. Other classes have the effect of `add_classes`.
     """
 
     def __init__(
@@ -100,10 +113,11 @@ class Labeler:
         texts: Sequence[str] | None = None,
         budget: int | None = None,
         second_opinions: bool = False,
+        recall: Mapping[Any, float] | None = None,
         state: State | None = None,
     ) -> None:
-        self.promise = Promise(epsilon, delta, second_opinions)
-        check_method(strategy, tree, seed, second_opinions)
+        self.promise = Promise(epsilon, delta, second_opinions, {} if recall is None else recall)
+        check_method(strategy, tree, seed, second_opinions, recall)
         vectors = checks.checked_vectors(X)
         n = len(vectors)
         given = None if classes is None else checks.checked_classes(classes)
@@ -115,6 +129,7 @@ class Labeler:
             state = self._checked_state(saved.upgraded(state), n)
             self._choices_are_free &= bool(state.get("choices_are_free", True))
             state, self.classes = saved.resumed(state, given)
+        checks.check_promised_classes(self.promise.recall, self.classes)
         leaf_size = int(np.clip(n // 1000, 8, 128))
         self.tree = Tree(normalised(vectors), RULES[tree], leaf_size, self._seed)
         self._load(state or {})
@@ -238,16 +253,17 @@ class Labeler:
         """The labels so far. Before the end, it holds no guess that is not certified."""
         strategy, answers, machine = self._reviewed(), self._answers, self._machine
         by_machine, proved = machine.standing, None
-        if machine.covers_all or (machine.stands and machine.covered.any()):
+        if machine.has_certificate:
             excluded = int((answers.excluded & answers.labelled).sum())
             proved = certificate(self._name, self.promise, strategy.proof(), machine, excluded)
         confidence = np.full(len(answers), np.nan)
         if by_machine.any():
             confidence[by_machine] = strategy.confidence()[by_machine]
-        codes = np.where(by_machine, machine.label, self._predictor.human_labels())
-        labels = labels_of(codes, self.classes)
+        labels = labels_of(self._final_codes(), self.classes)
         unresolved = answers.first.current == UNRESOLVED
-        return Result(labels, answers.labelled, by_machine, unresolved, confidence, proved)
+        return Result(
+            labels, answers.labelled, by_machine, unresolved, confidence, proved, self._missed()
+        )
 
     def forecast(self, epsilon: float | None = None, second_opinions: bool | None = None) -> int:
         """An estimate of the answers that the whole run needs, those given included.
@@ -255,10 +271,10 @@ class Labeler:
         Pass either argument to see what another promise would cost from here.
         """
         own, given = self.promise, self._answers.count
-        promise = Promise(
-            own.epsilon if epsilon is None else epsilon,
-            own.delta,
-            own.second_opinions if second_opinions is None else second_opinions,
+        promise = replace(
+            own,
+            epsilon=own.epsilon if epsilon is None else epsilon,
+            second_opinions=own.second_opinions if second_opinions is None else second_opinions,
         )
         if self.is_proved and promise.epsilon >= own.epsilon and promise.people >= own.people:
             return given
@@ -278,7 +294,7 @@ class Labeler:
 
     def estimates(self) -> Estimates:
         """What the answers suggest about the labels. None of it is promised."""
-        return estimates(self._job, self._predictor, self.draws())
+        return estimates(self._job, self._predictor, self.draws(), self._missed())
 
     def notices(self) -> list[Notice]:
         """What the team's lead should know now."""
@@ -288,6 +304,9 @@ class Labeler:
         elif not self.is_proved:
             found += notices.slipping_team(job, predictor, self.forecast)
             found = found or notices.poor_savings(job, predictor, self.forecast)
+        else:
+            found += notices.weak_classes(self._missed())
+        found += self._recall_notices()
         return found + notices.unreliable_annotators(predictor) + notices.unseen_classes(job)
 
     def state(self) -> dict[str, NDArray[Any]]:
@@ -319,11 +338,41 @@ class Labeler:
         self._predictor = Predictor(
             self._answers, self.classes, self.promise.second_opinions, self._new_learner, state
         )
-        self._strategy = STRATEGIES[self._name](self._job, self._predictor, state)
+        misses = MissEstimator(
+            self._predictor,
+            self.tree.points,
+            lambda: self._words,
+            self.promise,
+            self.classes,
+            self._choices_are_free,
+        )
+        self._strategy = STRATEGIES[self._name](self._job, self._predictor, misses, state)
         self._needs_review = True
 
     def _new_learner(self) -> Learner:
-        return KernelLearner(self.tree, Words(self._texts, self.classes) if self._texts else None)
+        return KernelLearner(self.tree, self._words)
+
+    @cached_property
+    def _words(self) -> Words | None:
+        return Words(self._texts, self.classes) if self._texts else None
+
+    def _final_codes(self) -> Ints:
+        machine = self._machine
+        return np.where(machine.standing, machine.label, self._predictor.human_labels())
+
+    def _missed(self) -> dict[Any, Missed]:
+        strategy = self._reviewed()
+        if not self._machine.has_certificate:
+            return {}
+        missed = strategy.missed(self._final_codes())
+        return {self.classes[code]: missed[code] for code in missed}
+
+    def _recall_notices(self) -> list[Notice]:
+        if not self.promise.recall:
+            return []
+        if self.is_proved:
+            return notices.few_members(self._strategy.proof().recall)
+        return notices.recall_prices(self._job, self._strategy.recall_standings())
 
     def _reviewed(self) -> Strategy:
         """The strategy, once it has taken in the answers. Changes in a row are judged together."""

@@ -1,13 +1,16 @@
 """Things that a team's lead should know while there is still time to act."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from hlq_ls_plugin.labeling.audit.certificate import RecallBound
 from hlq_ls_plugin.labeling.learning.parameters import SLIPS
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
+from hlq_ls_plugin.labeling.missed import Missed
+from hlq_ls_plugin.labeling.planning.recall import RecallStanding
 from hlq_ls_plugin.labeling.strategies.strategy import Job
 
 MIN_LABELS = 60  # before these, a forecast says little
@@ -17,11 +20,12 @@ CLEAR_SHARE = 0.25
 UNSEEN_AFTER = 100  # labels
 MAX_NAMED = 8
 SWITCH_MUST_SAVE = 0.2  # of the answers
+HANDFUL = 10
 
 
 @dataclass(frozen=True)
 class Notice:
-    kind: Literal["savings", "unseen", "slips", "annotator"]
+    kind: Literal["savings", "unseen", "slips", "annotator", "weak", "recall"]
     text: str
     annotator: int | None = None  # for the kind "annotator", whose text calls them "annotator ID"
 
@@ -97,3 +101,58 @@ def unseen_classes(job: Job) -> list[Notice]:
         "If you know of one, label it."
     )
     return [Notice("unseen", text)]
+
+
+def weak_classes(missed: dict[Any, Missed]) -> list[Notice]:
+    weak = sorted((label for label in missed if missed[label].weak), key=lambda c: missed[c].recall)
+    if not weak:
+        return []
+    sentences = [_weakness(label, missed[label]) for label in weak[:MAX_NAMED]]
+    if len(weak) > MAX_NAMED:
+        sentences.append(f"Other weak classes: {len(weak) - MAX_NAMED}.")
+    sentences.append("A recall promise makes the run go on until a class is found.")
+    return [Notice("weak", " ".join(sentences))]
+
+
+def _weakness(label: Any, missed: Missed) -> str:
+    return (
+        f"Class {label} has {missed.found:,} labelled and about {missed.estimate:,.0f} missed "
+        f"({missed.low:,} to {missed.high:,}); finding half of those would take about "
+        f"{missed.labels_to_find:,} more answers."
+    )
+
+
+def recall_prices(job: Job, standings: Iterable[RecallStanding]) -> list[Notice]:
+    """What each recall promise will cost, and what the audit has shown so far."""
+    if job.answers.labelled.sum() < MIN_LABELS:
+        return []
+    tasks = job.machine.labels_at_end
+    return [Notice("recall", _recall_price(standing, tasks)) for standing in standings]
+
+
+def _recall_price(standing: RecallStanding, tasks: int) -> str:
+    label, found = standing.label, standing.found
+    if found == 0:
+        price = (
+            f"No task of {label} has been found. Unless one is, proving its recall means ruling "
+            "out a single missed task, and people must check nearly every task."
+        )
+    else:
+        price = (
+            f"Proving a recall of {standing.target:g} for {label} will take about "
+            f"{standing.labels_to_go:,.0f} more answers. With {'only ' * (found < HANDFUL)}"
+            f"{found:,} found, it allows {standing.allowance:,} missed among {tasks:,} tasks."
+        )
+    return f"{price} So far the audit allows for {standing.max_missed:,} missed."
+
+
+def few_members(bounds: Iterable[RecallBound]) -> list[Notice]:
+    return [
+        Notice("recall", f"The class {bound.label} has {_few(bound.found)}: {bound}.")
+        for bound in bounds
+        if bound.found < HANDFUL
+    ]
+
+
+def _few(members: int) -> str:
+    return "only a handful of members" if members else "no member"

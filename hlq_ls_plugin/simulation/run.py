@@ -26,6 +26,7 @@ class Score:
     promised_error: float  # the share that differ from the team's answers, which epsilon bounds
     macro_f1: float
     worst_recall: float
+    recall: dict[Any, float]  # for each class
     rounds: int
     seconds: float
 
@@ -99,7 +100,7 @@ def score(
 ) -> Score:
     """The score of a run whose team never slips."""
     # As class indices, since scikit-learn takes labels such as 0.5 for a regression's.
-    _, codes = np.unique(np.concatenate([truth, labels]), return_inverse=True)
+    classes, codes = np.unique(np.concatenate([truth, labels]), return_inverse=True)
     true, given = np.split(codes, 2)
     _, recall, f1, _ = precision_recall_fscore_support(
         true, given, labels=np.unique(true), zero_division=0
@@ -114,6 +115,7 @@ def score(
         promised_error=float(wrong.mean()),
         macro_f1=float(f1.mean()),
         worst_recall=float(recall.min()),
+        recall=dict(zip(classes[np.unique(true)].tolist(), recall.tolist(), strict=True)),
         rounds=rounds,
         seconds=seconds,
     )

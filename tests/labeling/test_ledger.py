@@ -64,7 +64,8 @@ def test_the_bound_is_valid_and_nearly_tight_against_an_auditor_who_stops_when_l
             rows = np.flatnonzero(evidence == OPEN)
             flip = rng.random(len(rows)) < 0.002
             ledger = ledger.with_guesses(rows, ledger.guess[rows] ^ flip)
-            ledger, drawn, _ = ledger.after_round(rows, level, rng.uniform(1.5, 4, len(rows)), rng)
+            effort, coins = rng.uniform(1.5, 4, len(rows)), rng.random(len(rows))
+            ledger, drawn, _ = ledger.after_round(rows, level, effort, coins)
             evidence[rows[drawn]] = truth[rows[drawn]]
             machine = evidence == OPEN
             bound = ledger.max_errors(machine, evidence[None], delta)

@@ -129,9 +129,15 @@ class Project:
             self.settings["second_opinions"] = not self.settings.get("second_opinions")
             self.labeler = self.resumed()
 
+    def switch_recall(self):
+        if self.settings.get("strategy") != "paper":
+            self.settings["recall"] = {} if self.settings.get("recall") else {self.classes[1]: 0.6}
+            self.labeler = self.resumed()
+
     def rename_classes(self):
         state = with_classes(stored(self.labeler), [f"{name}'" for name in self.labeler.classes])
         self.classes = [f"{name}'" for name in self.classes]
+        self.settings["recall"] = {f"{k}'": v for k, v in self.settings.get("recall", {}).items()}
         self.labeler = Labeler(self.X[: self.n], self.classes, **self.settings, state=state)
 
     def add_class(self):
@@ -147,7 +153,7 @@ EVENTS = [
     *("answer", "answer_some", "answer_again", "finish", "answer_out_of_turn", "skip", "tie"),
     *("import_wrong_labels_and_delete_them", "correct", "delete_answers", "delete_machine_labels"),
     *("accept_machine_labels", "correct_machine_labels", "add_tasks", "delete_tasks"),
-    *("lower_epsilon", "switch_promise", "rename_classes", "add_class"),
+    *("lower_epsilon", "switch_promise", "switch_recall", "rename_classes", "add_class"),
 ]
 
 
@@ -165,6 +171,10 @@ def check(project):
         assert f"of the {certificate.n} labels" in str(certificate) and not labeler.withdrawal
         if certificate.strategy == "adaptive":
             assert recomputed_bound(certificate) == certificate.max_errors
+        assert [bound.label for bound in certificate.recall] == list(labeler.promise.recall)
+        for index, bound in enumerate(certificate.recall):
+            assert recomputed_bound(certificate, index) == bound.max_missed
+            assert bound.bound >= bound.target
     else:
         assert not result.by_machine.any() and not labeler.is_proved
     if labeler.is_proved:

@@ -40,10 +40,11 @@ def stored(labeler):
     return dict(np.load(io.BytesIO(file.getvalue()), allow_pickle=False))
 
 
-def recomputed_bound(certificate):
-    """`max_errors` from a certificate's JSON, by the recipe in docs/how-it-works.md."""
+def recomputed_bound(certificate, recall=None):
+    """`max_errors` from a certificate's JSON, by the recipe in docs/how-it-works.md, or else
+    `max_missed` of its recall bound number `recall`."""
     certificate = json.loads(json.dumps(certificate.as_dict()))
-    evidence = certificate["evidence"]
+    evidence = (certificate if recall is None else certificate["recall"][recall])["evidence"]
     room = math.log(1 / certificate["delta"]) - evidence["carried"]
     room -= sum(task["weight"] for task in evidence["counted_wrong"])
     weights = sorted(w["weight"] for w in evidence["machine_weights"] for _ in range(w["tasks"]))

@@ -1,6 +1,7 @@
 """The certificate, which shows that a promise was kept."""
 
-from dataclasses import asdict, dataclass
+import math
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from hlq_ls_plugin.arrays import Floats, Ints
@@ -19,11 +20,37 @@ class Draws:
 
 
 @dataclass(frozen=True)
+class RecallBound:
+    """At least `bound` of a class's tasks have its label, and `bound` is at least `target`."""
+
+    label: Any
+    target: float
+    found: int  # tasks that have the label
+    max_missed: int  # tasks of the class that lack the label, plus others that have it
+    evidence: dict[str, Any] = field(repr=False)
+    bound: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        share = self.found / (self.found + self.max_missed) if self.max_missed else 1.0
+        object.__setattr__(self, "bound", share)
+
+    def __str__(self) -> str:
+        if self.found == 0:
+            return f"none of the labelled tasks belongs to {self.label}, so it has no recall"
+        return (
+            f"at least {math.floor(1000 * self.bound + 1e-9) / 10:g}% of those that belong to "
+            f"{self.label} have that label ({self.found:,} found, at most "
+            f"{self.max_missed:,} missed)"
+        )
+
+
+@dataclass(frozen=True)
 class Proof:
     """A bound on the wrong machine labels, and the numbers that it follows from."""
 
     max_errors: int
     evidence: dict[str, Any]
+    recall: tuple[RecallBound, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,6 +73,7 @@ class Certificate:
     second_opinions: bool = False  # a label is wrong only if two people disagree with it
     excluded: int = 0  # labels outside `n`, given under older classes
     accepted_earlier: int = 0  # labels outside `n`, accepted under a withdrawn certificate
+    recall: tuple[RecallBound, ...] = ()  # these hold together with `max_errors`
 
     def as_dict(self) -> dict[str, Any]:
         """The certificate as values that `json.dumps` accepts."""
@@ -61,6 +89,10 @@ class Certificate:
             f"With {100 * (1 - self.delta):g}% confidence, at most {self.max_errors:,} of the "
             f"{self.n:,} labels ({self.max_errors / max(self.n, 1):.1%}) {wrong}."
         )
+        if self.recall:
+            sentence += f" At the same time, {'; and '.join(map(str, self.recall))}."
+            if self.second_opinions:
+                sentence += " A task is missed only if both people would have chosen that class."
         for count, origin in (
             (self.excluded, "given under older classes"),
             (self.accepted_earlier, "accepted from the machine under a withdrawn certificate"),
@@ -87,4 +119,5 @@ def certificate(
         second_opinions=promise.second_opinions,
         excluded=excluded,
         accepted_earlier=int(machine.lapsed.sum()),
+        recall=proof.recall,
     )

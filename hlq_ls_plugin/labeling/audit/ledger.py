@@ -42,15 +42,16 @@ class Ledger:
     people: int = 1
 
     @classmethod
-    def fresh(cls, guess: Ints, restarts: int, people: int) -> "Ledger":
-        return cls(guess, np.zeros(len(guess)), math.log(share_of_delta(restarts)), people)
+    def fresh(cls, guess: Ints, carried: float, people: int) -> "Ledger":
+        """`carried` is the logarithm of the ledger's share of delta."""
+        return cls(guess, np.zeros(len(guess)), carried, people)
 
     @classmethod
     def load(cls, n: int, state: State, name: str, people: int) -> "Ledger":
         """The ledger stored as `name`, or else a new one. New tasks join it with no weight."""
         guess = stored(state, f"{name}_guess", n, np.int32(-1))
         if f"{name}_guess" not in state:
-            return cls.fresh(guess, 0, people)
+            return cls.fresh(guess, math.log(share_of_delta(0)), people)
         weight = stored(state, f"{name}_weight", n, np.float64(0))
         return cls(guess, weight, float(state[f"{name}_carried"]), int(state[f"{name}_people"]))
 
@@ -71,16 +72,17 @@ class Ledger:
         return replace(self, guess=guess, weight=weight, carried=self.carried + float(kept.sum()))
 
     def after_round(
-        self, rows: Ints, level: float, effort: Floats, rng: np.random.Generator
+        self, rows: Ints, level: float, effort: Floats, coins: Floats
     ) -> tuple["Ledger", Mask, Floats]:
-        """Toss a coin for each of `rows`: it is drawn, or its weight rises to `level`.
+        """Each of `rows` is drawn, or its weight rises to `level`.
 
-        Every weight must be below `level`, and every effort above 1. Returns the new ledger,
-        which of the rows were drawn, and the rates that they were drawn at.
+        Every weight must be below `level`, and every effort above 1. `coins` are fresh uniform
+        numbers, which several ledgers may share. Returns the new ledger, which of the rows were
+        drawn, and the rates that they were drawn at.
         """
         stake = level - self.weight[rows]
         rate = draw_rate(stake, effort)
-        drawn = rng.random(len(rows)) < rate
+        drawn = coins < rate
         weight = self.weight.copy()
         weight[rows[~drawn]] = level
         weight[rows[drawn]] -= charge(stake[drawn], effort[drawn])

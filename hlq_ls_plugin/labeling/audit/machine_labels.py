@@ -57,6 +57,10 @@ class MachineLabels:
         return self.stands and bool(self.covered[self._answers.open].all())
 
     @property
+    def has_certificate(self) -> bool:
+        return self.covers_all or (self.stands and bool(self.covered.any()))
+
+    @property
     def reviewed(self) -> Mask:
         """Covered tasks whose machine label a person has accepted or corrected."""
         return self.covered & self._has_untrusted_label
@@ -73,9 +77,13 @@ class MachineLabels:
         return accepted & ~self.covered & ~self._answers.excluded
 
     @property
-    def human_labels(self) -> int:
+    def counts_as_human(self) -> Mask:
         """The labels from people that a certificate counts."""
-        return int((self._answers.labelled & ~self._answers.excluded & ~self.lapsed).sum())
+        return self._answers.labelled & ~self._answers.excluded & ~self.lapsed
+
+    @property
+    def human_labels(self) -> int:
+        return int(self.counts_as_human.sum())
 
     @property
     def labels_now(self) -> int:

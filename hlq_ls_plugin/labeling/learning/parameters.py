@@ -82,9 +82,50 @@ class SlipParameters:
     unreliable_certainty: float = 0.95
 
 
+@dataclass(frozen=True)
+class RankingParameters:
+    max_members: int = 640  # examples of all the ranked classes together
+    max_others: int = 800
+    random_others: int = 200
+    presumed: int = 200
+    ridges: tuple[float, float, float] = (0.1, 0.3, 1.0)  # for members, others and presumed
+    word_weight: float = 0.8
+    rank_offset: float = 3.0  # keeps the very top of one ranking from outweighing the other
+
+
+@dataclass(frozen=True)
+class MissParameters:
+    """These were chosen with benchmarks/rare.py. Each prior is a median and a spread of its log."""
+
+    rare_share: float = 0.04  # a rare class has less than this of the tasks,
+    rare_of_even: float = 0.3  # and less than this of an even split between the classes
+    poor_recall: float = 0.8  # below this, a class of any size is ranked like a rare one
+    max_ranked: int = 32
+    max_free_classes: int = 20  # more, when no classes were given, are free values: none is rare
+    size_padding: int = 10  # a class with one known member is seldom that small
+    scale: float = 0.08  # the depth at which members begin to thin out, in class sizes
+    prior_tail: tuple[float, float] = (0.24, 3.0)
+    prior_power: tuple[float, float] = (1.6, 0.8)
+    prior_scattered: tuple[float, float] = (0.001, 2.5)  # the share of the class in the floor
+    # Members come in clumps, so answers at one depth are far from independent evidence.
+    answer_weight: float = 0.4
+    clump: float = 1.6
+    shallow_depth: float = 5.0  # answers above this say little about the tail
+    caution: float = 0.4  # as for the error curve, when a recall promise is planned
+    well_learnt: float = 400  # the class size at which its scores count as much as its ranking
+    base_score: float = 0.05  # shared by all classes, for errors that no score gives away
+    confident_margin: float = 0.5
+    # A class's own errors outweigh the overall curve after this many: doubtful, then confident.
+    prior_errors: tuple[float, float] = (5.0, 0.3)
+    scale_of_errors: float = 0.8  # the curve is fitted to earlier, poorer guesses
+    spread: float = 0.6  # of the log of an estimate from the learner's scores
+
+
 METRIC = MetricParameters()
 KERNEL = KernelParameters()
 LOCAL_MODELS = LocalModelParameters()
 LEARNER = LearnerParameters()
 CALIBRATION = CalibrationParameters()
 SLIPS = SlipParameters()
+RANKING = RankingParameters()
+MISSES = MissParameters()

@@ -1,6 +1,7 @@
 """Our current guesses, and how far to trust them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,16 @@ from hlq_ls_plugin.labeling.learning.calibration import ErrorCurve, fit_error_cu
 from hlq_ls_plugin.labeling.learning.learner import Learner, Scores
 from hlq_ls_plugin.labeling.learning.parameters import CALIBRATION, LEARNER, SLIPS
 from hlq_ls_plugin.labeling.learning.slips import SlipModel
+
+
+@dataclass(frozen=True)
+class Tests:
+    """Guesses that were made before their answers."""
+
+    guess: Ints
+    margin: Floats
+    wrong: Floats  # a chance, where a second opinion is awaited
+    relevance: Floats  # lower for the guesses of an earlier learner
 
 
 class Predictor:
@@ -89,18 +100,27 @@ class Predictor:
         chosen = np.where(second.corrected, second.current, self._preferred)
         return np.where(self._differing() & ~first.corrected, chosen, first.current)
 
-    def curve(self, second_opinions: bool, given_up: Mask | None = None) -> ErrorCurve:
-        """The chance at each margin that a guess is wrong, under either promise.
+    def labels(self) -> Ints:
+        """The labels that the scores were learnt from."""
+        self.scores()
+        return self._fitted_to
 
-        `given_up` marks the tasks whose second opinion is not expected any more.
-        """
+    def curve(self, second_opinions: bool, given_up: Mask | None = None) -> ErrorCurve:
+        """The chance at each margin that a guess is wrong, under either promise."""
+        tests = self.tests(second_opinions, given_up)
+        return fit_error_curve(tests.margin, tests.wrong, tests.relevance)
+
+    def tests(self, second_opinions: bool, given_up: Mask | None = None) -> Tests:
+        """`given_up` marks the tasks whose second opinion is not expected any more."""
         tested = self._answers.labelled & (self._taught_by > 0)
         wrong = (self._blind_guess != self._answers.first.current).astype(float)
         if second_opinions:
             wrong *= 1 - self.second_agrees(self._blind_guess, given_up)
         age = self._taught_by[tested] / self._taught_by[tested].max(initial=1)
         relevance = age**CALIBRATION.forgetting
-        return fit_error_curve(self._blind_margin[tested], wrong[tested], relevance)
+        return Tests(
+            self._blind_guess[tested], self._blind_margin[tested], wrong[tested], relevance
+        )
 
     def second_agrees(self, guess: Ints, given_up: Mask | None = None) -> Floats:
         """For each labelled task, the chance that its second answer is, or will be, `guess`."""

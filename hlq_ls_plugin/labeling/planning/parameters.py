@@ -54,9 +54,43 @@ class SecondOpinionParameters:
     patience: int = 3  # rounds, after which the plan stops counting on an awaited second opinion
 
 
+@dataclass(frozen=True)
+class SearchParameters:
+    """These were chosen with benchmarks/rare.py. Gains are shares of a class."""
+
+    horizon: float = 0.5  # gains are judged over this share of the run's other labels,
+    min_horizon: int = 150  # or over this many
+    rare_gain: float = 0.025
+    common_gain: float = 0.15
+    limit: float = 0.9  # search labels for each other label; draws make up the rest of a doubling
+    batch_gain: float = 0.015  # past the limit, what each batch must add to a weak class
+    least_budget: int = 24  # labels that are kept for the draws that changed guesses need
+    weak_recall: float = 0.85
+    usual_cost: float = 0.5  # search labels for each other label, for forecasts
+
+
+@dataclass(frozen=True)
+class RecallParameters:
+    """These were chosen with benchmarks/recall.py."""
+
+    # Draws are most of the price, and few are errors, so lower efforts than usual pay.
+    low_efforts: tuple[float, ...] = (1.15, 1.2, 1.28)
+    # The first draws may meet a part of the class that lessons never reached, so the least
+    # effort starts 1 higher, and is half way down after this many draws.
+    wary_draws: float = 25
+    optimism: float = 0.8
+    lesson_effort: float = 3.0  # tasks that would be drawn with more are asked outright
+    draw_growth: float = 0.7  # the most draws in a round, as a share of those so far
+    prior_draws: int = 200  # settled ones, behind the estimate of how many are not
+    usually_missed: float = 0.03  # of a class, once lessons have found what they can
+    labels_per_find: float = 5.0
+
+
 LESSONS = LessonParameters()
 ROUNDS = RoundParameters()
 # With second opinions a changed guess loses its weight, so the audit waits for the learner.
 TWO_PERSON_ROUNDS = RoundParameters(near_errors=0, optimism=0.95, refund_share=0.3)
 PLANS = PlanParameters()
 SECOND_OPINIONS = SecondOpinionParameters()
+SEARCH = SearchParameters()
+RECALL = RecallParameters()

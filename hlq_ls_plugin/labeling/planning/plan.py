@@ -52,21 +52,23 @@ def probe(sizes: Floats, draws: float, effort: float) -> tuple[float, Floats]:
     return draws / (effort * sizes.sum()), np.full(len(sizes), effort)
 
 
-def cheapest_plan(progress: AuditProgress, error: Floats) -> Plan:
+def cheapest_plan(
+    progress: AuditProgress, error: Floats, more_efforts: tuple[float, ...] = ()
+) -> Plan:
     """Choose a stake, and an effort for each band, that are expected to close the shortfall."""
-    sizes, level = progress.sizes, progress.level
+    sizes, level, efforts = progress.sizes, progress.level, np.append(more_efforts, EFFORTS)
     flawless = max(progress.shortfall, 0.1) / (progress.allowance + 1)
     stakes = np.minimum(flawless * STAKES, 5.0)[:, None]
-    rates = draw_rate(stakes, EFFORTS)
+    rates = draw_rate(stakes, efforts)
     # An error that is found gives back the weight that it had, less the charge.
-    loss_per_error = rates * (charge(stakes, EFFORTS) - level)
+    loss_per_error = rates * (charge(stakes, efforts) - level)
     gain = stakes[:, 0] * (progress.allowance + 1) - progress.shortfall
     losses = error[None, :, None] * loss_per_error[:, None, :]
 
     def choose(price: Floats) -> tuple[Floats, Floats, Floats]:
         choice = (rates[:, None, :] + price[:, None, None] * losses).argmin(axis=2)
         spare = gain - np.take_along_axis(loss_per_error, choice, axis=1) @ (sizes * error)
-        return EFFORTS[choice], np.take_along_axis(rates, choice, axis=1), spare
+        return efforts[choice], np.take_along_axis(rates, choice, axis=1), spare
 
     low, high = np.outer(PRICE_RANGE, np.ones(len(stakes)))
     for _ in range(PRICE_STEPS):

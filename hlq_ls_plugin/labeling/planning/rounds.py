@@ -1,11 +1,13 @@
 """How many lessons and draws the next round has."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hlq_ls_plugin.labeling.planning.costs import CostModel
 from hlq_ls_plugin.labeling.planning.parameters import ROUNDS
 from hlq_ls_plugin.labeling.planning.plan import Plan
+
+LEAST_DRAWS = 0.1
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,11 @@ class RoundSize:
         """Small enough to leave some of a budget for later rounds."""
         most = labels_left / 3
         return RoundSize(int(min(self.lessons, most)), min(self.draws, most), self.is_probing)
+
+    def at_pace(self, paces: list[float], planned: float) -> "RoundSize":
+        """With no larger share of the `planned` draws than any of `paces`, but still a stake."""
+        limits = [max(pace * planned, LEAST_DRAWS) for pace in paces]
+        return replace(self, draws=min([self.draws, *limits]))
 
 
 def batch_size(labels: int, to_go: float) -> int:

@@ -4,7 +4,8 @@ import numpy as np
 
 from hlq_ls_plugin.arrays import Floats, Mask, State, stored
 from hlq_ls_plugin.labeling.audit.answers import Answers
-from hlq_ls_plugin.labeling.audit.ledger import Ledger
+from hlq_ls_plugin.labeling.audit.recall import JointAudit, RecallAudit
+from hlq_ls_plugin.labeling.audit.sequential import SequentialAudit
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
 from hlq_ls_plugin.labeling.planning.parameters import SECOND_OPINIONS
 
@@ -18,10 +19,15 @@ class SecondOpinions:
     def state(self) -> State:
         return {"asked_again_in": self._asked_in}
 
-    def ask(self, ledger: Ledger, price: float, rounds: int, most: float) -> None:
+    def ask(self, audits: JointAudit, price: float, rounds: int, most: float) -> None:
         """Ask for up to `most`. `price` is the labels that one unit of evidence is worth."""
-        second = self._answers.second
-        is_useful = self._helps_audit(ledger, price) | self._may_be_slip() | self._drawn_by_lot()
+        second, ledger = self._answers.second, audits.errors.ledger
+        is_useful = self._helps_audit(audits.errors, price) | self._may_be_slip()
+        is_useful |= self._drawn_by_lot()
+        for audit in audits.recalls:  # a unit of its evidence takes about this many draws
+            is_useful |= self._helps_audit(
+                audit, self._answers.open.sum() / (audit.allowance() + 1)
+            )
         rows = np.flatnonzero(self._answers.lacks_second & ~second.asked & is_useful)
         rows = rows[np.argsort(ledger.weight[rows])][: int(min(most, len(rows)))]  # draws first
         second.asked[rows], self._asked_in[rows] = True, rounds
@@ -30,22 +36,28 @@ class SecondOpinions:
         """Tasks whose second opinion was asked for so long ago that it may never come."""
         return self._answers.second.asked & (rounds - self._asked_in > SECOND_OPINIONS.patience)
 
-    def expected_gain(self, ledger: Ledger, rounds: int) -> float:
-        """The evidence that the awaited second opinions should add."""
-        awaited = self._answers.awaits_second & ~self.given_up(rounds)
-        return float(self._gain(ledger)[awaited].sum())
+    def awaited(self, rounds: int) -> Mask:
+        return self._answers.awaits_second & ~self.given_up(rounds)
 
-    def _gain(self, ledger: Ledger) -> Floats:
+    def expected_gain(self, audit: SequentialAudit, rounds: int) -> float:
+        """The evidence that the awaited second opinions should add."""
+        return float(self._gain(audit)[self.awaited(rounds)].sum())
+
+    def _gain(self, audit: SequentialAudit) -> Floats:
         """Without a second opinion a disagreement takes the worse case, which one may rule out."""
-        first = self._answers.first.evidence()
-        agrees = self._predictor.second_agrees(ledger.guess)
+        ledger, first = audit.ledger, audit.evidence()[0]
+        if isinstance(audit, RecallAudit):
+            is_member = self._predictor.second_agrees(np.full(len(first), audit.code))
+            agrees = np.where(ledger.guess == 1, is_member, 1 - is_member)
+        else:
+            agrees = self._predictor.second_agrees(ledger.guess)
         if_drawn, if_not = -ledger.weight * agrees, ledger.weight * (1 - agrees) * (first >= 0)
         disagrees = self._answers.labelled & (first != ledger.guess)
         return np.where(ledger.weight < 0, if_drawn, if_not) * disagrees
 
-    def _helps_audit(self, ledger: Ledger, price: float) -> Mask:
-        gain = self._gain(ledger)
-        return (gain > 0) & (ledger.weight < 0) | (gain * price > SECOND_OPINIONS.min_saving)
+    def _helps_audit(self, audit: SequentialAudit, price: float) -> Mask:
+        gain = self._gain(audit)
+        return (gain > 0) & (audit.ledger.weight < 0) | (gain * price > SECOND_OPINIONS.min_saving)
 
     def _may_be_slip(self) -> Mask:
         slips, doubtful = self._predictor.slips(), np.zeros(len(self._answers), bool)

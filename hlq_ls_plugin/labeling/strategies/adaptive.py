@@ -5,6 +5,7 @@ Each round asks for lessons, which are chosen to teach, and draws, which are cho
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,19 +13,25 @@ from hlq_ls_plugin.arrays import Floats, Ints, Mask, State
 from hlq_ls_plugin.labeling.audit.certificate import Draws, Proof
 from hlq_ls_plugin.labeling.audit.ledger import share_of_delta
 from hlq_ls_plugin.labeling.audit.promise import Promise
+from hlq_ls_plugin.labeling.audit.recall import JointAudit
 from hlq_ls_plugin.labeling.audit.sequential import SequentialAudit
 from hlq_ls_plugin.labeling.learning.calibration import ErrorCurve
+from hlq_ls_plugin.labeling.learning.misses import MissEstimator
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
+from hlq_ls_plugin.labeling.missed import Missed, missed_by_learner
 from hlq_ls_plugin.labeling.planning.costs import CostModel, in_bands
 from hlq_ls_plugin.labeling.planning.lessons import least_certain, unvisited_centres
 from hlq_ls_plugin.labeling.planning.parameters import (
     LESSONS,
     ROUNDS,
+    SEARCH,
     SECOND_OPINIONS,
     TWO_PERSON_ROUNDS,
 )
 from hlq_ls_plugin.labeling.planning.plan import AuditProgress, probe
+from hlq_ls_plugin.labeling.planning.recall import RecallPlanner, RecallStanding, RecallStep
 from hlq_ls_plugin.labeling.planning.rounds import batch_size, round_size
+from hlq_ls_plugin.labeling.planning.search import RareSearch
 from hlq_ls_plugin.labeling.planning.second_opinions import SecondOpinions
 from hlq_ls_plugin.labeling.strategies.strategy import Job
 
@@ -32,10 +39,12 @@ NO_ROWS = np.empty(0, np.intp)
 
 
 class Adaptive:
-    def __init__(self, job: Job, predictor: Predictor, state: State) -> None:
+    def __init__(self, job: Job, predictor: Predictor, misses: MissEstimator, state: State) -> None:
         self._job, self._answers, self._machine = job, job.answers, job.machine
-        self._predictor = predictor
-        self._audit = SequentialAudit(job.answers, job.machine, job.promise, state)
+        self._predictor, self._misses = predictor, misses
+        self._audits = JointAudit(job.answers, job.machine, job.promise, job.classes, state)
+        self._audit = self._audits.errors
+        self._search = RareSearch(job.answers, state)
         self._questions: Ints = state.get("questions", NO_ROWS)  # chosen, though maybe not asked
         self._rounds = int(state.get("rounds", 0))
         self._second_opinions = SecondOpinions(job.answers, predictor, job.seed, state)
@@ -49,12 +58,17 @@ class Adaptive:
             "price": np.asarray(self._price),
             "stake_left": np.asarray(self._stake_left),
         }
-        return {**own, **self._audit.state(), **self._second_opinions.state()}
+        return {
+            **own,
+            **self._audits.state(),
+            **self._search.state(),
+            **self._second_opinions.state(),
+        }
 
     def review(self) -> None:
-        self._audit.recheck()
-        if not self._machine.covers_all and self._audit.can_certify() and not self._is_searching():
-            self._audit.certify()
+        self._audits.recheck()
+        if not self._machine.covers_all and self._audits.can_certify() and not self._is_searching():
+            self._audits.certify()
         if self._machine.covers_all:
             self._machine.cancel_questions()
             self._questions = NO_ROWS
@@ -72,9 +86,7 @@ class Adaptive:
 
     def ask_again(self) -> None:
         if self._job.promise.second_opinions and self._budget_left() > 0:
-            self._second_opinions.ask(
-                self._audit.ledger, self._price, self._rounds, self._budget_left()
-            )
+            self._second_opinions.ask(self._audits, self._price, self._rounds, self._budget_left())
 
     def pending(self) -> Ints:
         waiting = self._waiting()
@@ -85,7 +97,7 @@ class Adaptive:
         return self._least_certain(available, wanted, np.random.default_rng(self._rounds))
 
     def proof(self) -> Proof:
-        return self._audit.proof()
+        return self._audits.proof()
 
     def provable_errors(self) -> int:
         return self._audit.provable_errors()
@@ -97,12 +109,22 @@ class Adaptive:
         if slips.team_slips and not promise.second_opinions:
             # Few draws test the confident guesses, so the usual curve is slow to show slips.
             curve = self._predictor.curve(second_opinions=True).with_slips(slips.overall_rate)
-        firsts = len(self._waiting()) + self._costs(promise, curve=curve)[0].forecast()
+        # The audits share their draws, so the costliest one sets the price.
+        recalls = [planner.forecast() for planner in self._recall_planners()]
+        errors = self._costs(promise, curve=curve)[0].forecast()
+        firsts = len(self._waiting()) + max([errors, *recalls])
+        firsts += self._search.forecast(self._misses(), firsts)
         seconds = SECOND_OPINIONS.usual_share + slips.rate if promise.second_opinions else 0
         return firsts * (1 + seconds)
 
+    def missed(self, labels: Ints) -> dict[int, Missed]:
+        return missed_by_learner(self._misses(), labels, self._machine.standing)
+
+    def recall_standings(self) -> list[RecallStanding]:
+        return [planner.standing(len(self._waiting())) for planner in self._recall_planners()]
+
     def confidence(self) -> Floats:
-        return 1 - self._error(self._curve(self._job.promise))
+        return self._misses().confidence(self._machine.label)
 
     def draws(self) -> Draws:
         return self._audit.draws
@@ -134,13 +156,18 @@ class Adaptive:
             return self._least_certain(self._available(), int(self._budget_left()), rng)
         self._adopt_guesses()
         aim, unsearched = self._aim(), self._unsearched()
-        if self._has_drawn_enough(aim):
-            if len(unsearched):
+        is_enough = self._costs(aim, hopeful=True)[0].progress.shortfall <= 0
+        steps = self._recall_steps(is_enough)
+        lessons = [step.lessons for step in steps]
+        if is_enough and not steps:
+            is_level = self._audit.is_level(self._available())
+            if is_level and len(unsearched):
                 return unsearched[: 2 * batch_size(self._labels(), to_go=0)]
-            if len(self._waiting()):
+            lessons = [self._search_lessons()]
+            if is_level and len(self._waiting()) and not len(lessons[0]):
                 return None
         self._restart_if_cheaper(aim)
-        return self._lessons_and_draws(aim, unsearched, rng)
+        return self._lessons_and_draws(aim, unsearched, lessons, steps, rng)
 
     def _adopt_guesses(self) -> None:
         """Bring the ledger's guesses up to date, where that pays.
@@ -154,7 +181,8 @@ class Adaptive:
             new_error, old_error = curve(self._predictor.scores().margin), self._error(curve)
             loss = SECOND_OPINIONS.change_cost * ledger.weight * new_error
             adopts &= (ledger.weight <= 0) | (self._stake_left * (old_error - new_error) >= loss)
-        self._audit.adopt(np.flatnonzero(adopts), self._predictor.scores().guess)
+            adopts |= self._unadopted()
+        self._audits.adopt(np.flatnonzero(adopts), self._predictor.scores().guess)
 
     def _must_wait(self) -> bool:
         waiting = len(self._waiting())
@@ -178,17 +206,45 @@ class Adaptive:
             aim = looser
         return aim
 
-    def _has_drawn_enough(self, aim: Promise) -> bool:
-        """Whether the draws so far should prove `aim`, once they are answered."""
-        is_level = (self._audit.ledger.weight[self._available()] >= self._audit.level).all()
-        return bool(is_level) and self._costs(aim, hopeful=True)[0].progress.shortfall <= 0
+    def _recall_steps(self, errors_are_proved: bool) -> list[RecallStep]:
+        """For the recall promises that the draws so far will not prove.
+
+        One that the budget cannot pay for waits, so that the error bound is proved first.
+        """
+        left = self._budget_left()
+        return [
+            planner.step(self._labels(), left)
+            for planner in self._recall_planners()
+            if not planner.has_drawn_enough(len(self._waiting()) > 0)
+            and (errors_are_proved or not 0 < left < planner.forecast())
+        ]
+
+    def _recall_planners(self) -> list[RecallPlanner]:
+        awaited = self._answers.open | self._second_opinions.awaited(self._rounds)
+        return [
+            RecallPlanner(
+                audit,
+                self._misses(),
+                self._available(),
+                awaited,
+                partial(self._shortfall, audit, audit.spare_allowance()),
+            )
+            for audit in self._audits.recalls
+        ]
 
     def _restart_if_cheaper(self, aim: Promise) -> None:
         """Early errors can leave a ledger so far behind that a new one is quicker."""
         if self._costs(aim, hopeful=True)[0].restart_pays(self._shortfall_after_restart()):
             self._audit.restart()
 
-    def _lessons_and_draws(self, aim: Promise, unsearched: Ints, rng: np.random.Generator) -> Ints:
+    def _lessons_and_draws(
+        self,
+        aim: Promise,
+        unsearched: Ints,
+        other_lessons: list[Ints],
+        steps: list[RecallStep],
+        rng: np.random.Generator,
+    ) -> Ints:
         costs, band = self._costs(aim, hopeful=True)
         available, plan = self._available(), costs.plan()
         self._price, self._stake_left = plan.price, plan.stake
@@ -196,14 +252,20 @@ class Adaptive:
         if self._budget_left() > 0:
             size = size.within(self._budget_left())
         searched = unsearched[: round(LESSONS.search_share * size.lessons)]
-        lessons = np.union1d(searched, self._least_certain(available, size.lessons, rng))
+        doubtful = self._least_certain(available, size.lessons, rng)
+        lessons = np.unique(np.concatenate([searched, doubtful, *other_lessons]))
         if size.is_probing:
             stake, effort = probe(costs.progress.sizes, size.draws, costs.rounds.probing_effort)
-        else:
+        else:  # draws that are made together are shared, so wait for the recall promises
+            size = size.at_pace([step.pace for step in steps], plan.cost)
             stake, effort = plan.step(costs.progress.sizes, size.draws)
         rows = np.flatnonzero(available)
         audited = ~np.isin(rows, lessons)
-        drawn = self._audit.draw(rows[audited], stake, effort[band[audited]], rng)
+        rows, coins = rows[audited], rng.random(audited.sum())
+        drawn = self._audit.draw(rows, stake, effort[band[audited]], coins)
+        for step in (step for step in steps if step.stake > 0):
+            also = step.audit.draw(rows, step.stake, step.effort[audited], coins)
+            drawn = np.union1d(drawn, also)
         return rng.permutation(np.concatenate([lessons, drawn]))
 
     def _costs(
@@ -216,7 +278,7 @@ class Adaptive:
         band, sizes, band_error = in_bands(error[self._available()])
         allowance = promise.allowance(self._machine.labels_at_end)
         allowance = max(allowance - self._audit.reviewed_errors(), 0)
-        level, shortfall = self._audit.level, self._shortfall(allowance, error)
+        level, shortfall = self._audit.level, self._shortfall(self._audit, allowance, error)
         if promise.people != self._job.promise.people:
             level, shortfall = 0.0, self._shortfall_after_restart()
         progress = AuditProgress(sizes, level, shortfall, allowance)
@@ -236,16 +298,16 @@ class Adaptive:
             error[kept] = np.maximum(error[kept], 1 - curve(lead))
         return error
 
-    def _shortfall(self, allowance: int, error: Floats) -> float:
+    def _shortfall(self, audit: SequentialAudit, allowance: int, error: Floats) -> float:
         """The evidence expected to be missing once the waiting tasks are answered."""
-        ledger, level, is_open = self._audit.ledger, self._audit.level, self._answers.open
+        ledger, level, is_open = audit.ledger, audit.level, self._answers.open
         # Waiting tasks add their weight if wrong. Open ones below the level must catch up,
         # at a charge of about the gap if wrong.
         gap = np.where(is_open, ledger.weight - level, 0)
         gap[self._waiting()] = ledger.weight[self._waiting()]
-        expected = ledger.balance(self._answers.evidence(), ~is_open) + float(gap @ error)
+        expected = ledger.balance(audit.evidence(), ~is_open) + float(gap @ error)
         if self._job.promise.second_opinions:
-            expected += self._second_opinions.expected_gain(ledger, self._rounds)
+            expected += self._second_opinions.expected_gain(audit, self._rounds)
         return math.log(1 / self._job.promise.delta) - expected - level * (allowance + 1)
 
     def _shortfall_after_restart(self) -> float:
@@ -282,4 +344,23 @@ class Adaptive:
     def _is_searching(self) -> bool:
         if not self._job.classes:  # there is no label to give yet
             return bool(self._answers.open.any())
-        return self._class_is_unseen() and len(self._waiting()) + len(self._unsearched()) > 0
+        if self._class_is_unseen() and len(self._waiting()) + len(self._unsearched()) > 0:
+            return True
+        among = self._searchable(self._answers.open)
+        return bool(among.any()) and self._search.is_wanted(
+            self._misses(), among, self._unadopted()
+        )
+
+    def _search_lessons(self) -> Ints:
+        among = self._searchable(self._available())
+        return self._search.lessons(self._misses(), among, self._budget_left())
+
+    def _searchable(self, rows: Mask) -> Mask:
+        """The search leaves machine labels alone, and the end of a budget to the audit."""
+        return rows & ~self._machine.standing & (self._budget_left() >= SEARCH.least_budget)
+
+    def _unadopted(self) -> Mask:
+        """Tasks that the latest guesses move into or out of a rare or promised class."""
+        old, new = self._audit.ledger.guess, self._predictor.scores().guess
+        is_watched = self._misses().is_watched
+        return self._available() & (old != new) & (is_watched(old) | is_watched(new))

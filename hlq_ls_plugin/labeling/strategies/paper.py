@@ -7,7 +7,10 @@ from hlq_ls_plugin.labeling.audit.answers import OPEN
 from hlq_ls_plugin.labeling.audit.certificate import Draws, Proof
 from hlq_ls_plugin.labeling.audit.promise import Promise
 from hlq_ls_plugin.labeling.audit.purity import ACTIVE, FOR_PEOPLE, UNPLACED, PurityAudit
+from hlq_ls_plugin.labeling.learning.misses import MissEstimator
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
+from hlq_ls_plugin.labeling.missed import Missed, missed_by_sample
+from hlq_ls_plugin.labeling.planning.recall import RecallStanding
 from hlq_ls_plugin.labeling.strategies.strategy import Job
 from hlq_ls_plugin.trees import split
 from hlq_ls_plugin.trees.levels import diameter, split_to_diameter
@@ -17,7 +20,12 @@ class Paper:
     """A cluster's label is its sample's majority, so this strategy leaves the learner unused."""
 
     def __init__(
-        self, job: Job, predictor: Predictor, state: State, halve_diameters: bool = False
+        self,
+        job: Job,
+        predictor: Predictor,
+        misses: MissEstimator,
+        state: State,
+        halve_diameters: bool = False,
     ) -> None:
         self._job, self._answers = job, job.answers
         self._audit = PurityAudit(job.answers, job.machine, job.promise, state)
@@ -95,6 +103,12 @@ class Paper:
     def forecast(self, promise: Promise) -> float:
         """The worst case, since the listing learns nothing that would predict purity."""
         return float(self._unproved().sum())
+
+    def missed(self, labels: Ints) -> dict[int, Missed]:
+        return missed_by_sample(self.draws(), labels, self._job.machine.standing)
+
+    def recall_standings(self) -> list[RecallStanding]:
+        return []
 
     def confidence(self) -> Floats:
         shares = [1 - self._audit.minority(c) / len(c.sample) for c in self._audit.sampled]

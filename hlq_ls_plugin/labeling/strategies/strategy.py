@@ -8,6 +8,8 @@ from hlq_ls_plugin.labeling.audit.answers import Answers
 from hlq_ls_plugin.labeling.audit.certificate import Draws, Proof
 from hlq_ls_plugin.labeling.audit.machine_labels import MachineLabels
 from hlq_ls_plugin.labeling.audit.promise import Promise
+from hlq_ls_plugin.labeling.missed import Missed
+from hlq_ls_plugin.labeling.planning.recall import RecallStanding
 from hlq_ls_plugin.trees import Tree
 
 
@@ -50,6 +52,12 @@ class Strategy(Protocol):
 
     def forecast(self, promise: Promise) -> float:
         """An estimate of the answers still needed to keep `promise`."""
+
+    def missed(self, labels: Ints) -> dict[int, Missed]:
+        """For each class that people have given, what the final `labels` leave out of it."""
+
+    def recall_standings(self) -> list[RecallStanding]:
+        """Where each recall promise stands, until it is proved."""
 
     def confidence(self) -> Floats:
         """For each task, an estimate of the probability that our guess is right."""

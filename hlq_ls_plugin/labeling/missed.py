@@ -1,0 +1,77 @@
+"""How many tasks of each class the machine labels leave out of it. These are estimates."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import gammaincinv, pdtr
+
+from hlq_ls_plugin.arrays import Floats, Ints, Mask
+from hlq_ls_plugin.labeling.audit.certificate import Draws
+from hlq_ls_plugin.labeling.learning.misses import QUANTILES, Count, Misses
+from hlq_ls_plugin.labeling.planning.parameters import SEARCH
+
+INTERVAL = (0.05, 0.95)
+SHARE_TO_FIND = 0.5
+LEAST_TO_MENTION = 2
+
+
+@dataclass(frozen=True)
+class Missed:
+    """Tasks of one class that got another label from the machine, with a 90% interval."""
+
+    found: int  # tasks that have the label
+    estimate: float
+    low: int
+    high: int
+    weak: bool  # much of the class is probably missed
+    labels_to_find: int  # further human labels that should find half of them; 0 unless weak
+
+    @property
+    def recall(self) -> float:
+        return self.found / (self.found + self.estimate) if self.estimate else 1.0
+
+
+def missed_by_learner(misses: Misses, labels: Ints, by_machine: Mask) -> dict[int, Missed]:
+    """`labels` has each task's final class index."""
+
+    def chances(code: int) -> Floats:
+        return misses.chance(code, labels)[by_machine]
+
+    return {
+        code: _missed(code, count, labels, by_machine, partial(chances, code))
+        for code, count in misses.counts(labels, by_machine).items()
+    }
+
+
+def missed_by_sample(draws: Draws, labels: Ints, by_machine: Mask) -> dict[int, Missed]:
+    """For a strategy with no learner, from its draws alone."""
+    answers, found = labels[draws.row], {}
+    for code in np.unique(labels[labels >= 0]).tolist():
+        outside, sampled = by_machine & (labels != code), draws.guess != code
+        weight = 1 / draws.rate[sampled]
+        hits = np.average(answers[sampled] == code, weights=weight) if sampled.any() else 0
+        rates = gammaincinv(hits * sampled.sum() + 0.5, QUANTILES) / max(sampled.sum(), 1)
+        count = Count.evenly(np.minimum(rates, 1) * outside.sum())
+        found[code] = _missed(code, count, labels, by_machine, partial(np.ones, outside.sum()))
+    return found
+
+
+def _missed(
+    code: int, count: Count, labels: Ints, by_machine: Mask, chances: Callable[[], Floats]
+) -> Missed:
+    found, most = int((labels == code).sum()), int((by_machine & (labels != code)).sum())
+    estimate = min(float(count.means @ count.probabilities), most)
+    low, high = (_quantile(count, share, most) for share in INTERVAL)
+    weak = estimate >= LEAST_TO_MENTION and found < SEARCH.weak_recall * (found + estimate)
+    to_find = 0
+    if weak:
+        totals = np.cumsum(-np.sort(-chances()))
+        to_find = int(np.searchsorted(totals, SHARE_TO_FIND * totals[-1])) + 1
+    return Missed(found, estimate, low, max(high, round(estimate)), weak, to_find)
+
+
+def _quantile(count: Count, share: float, most: int) -> int:
+    return bisect_left(range(most), share, key=lambda k: pdtr(k, count.means) @ count.probabilities)
