@@ -54,8 +54,8 @@ class Options(BaseModel):
         except ValidationError as error:
             problem = error.errors()[0]
             raise InputError(f"{problem['loc'][0]}: {problem['msg']}.") from None
-        Promise(self.epsilon, self.delta)
-        check_method(self.strategy, self.tree, self.seed, self.second_opinions)
+        Promise(self.epsilon, self.delta, self.second_opinions, self.recall_targets)
+        check_method(self.strategy, self.tree, self.seed, self.second_opinions, self.recall_targets)
         if self.embeddings_file.lower().endswith(".npy") and not self.embeddings_id:
             raise InputError("An npy file needs --embeddings-id: the field with each task's row.")
 

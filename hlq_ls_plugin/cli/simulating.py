@@ -87,13 +87,17 @@ def _trial(
     """One run's outcome for scripts, and for people."""
     from hlq_ls_plugin.simulation import diagnostics, run
 
+    label_named = {str(label).casefold(): label for label in data.labels.tolist()}
+    recall = {label_named.get(n.casefold(), n): s for n, s in options.recall_targets.items()}
     with progress("Simulating"):
         score, labeler = run.simulate(
-            data.vectors, data.labels, slips, texts=data.texts, **options.method
+            data.vectors, data.labels, slips, texts=data.texts, recall=recall, **options.method
         )
     model, diagnosis = options.text_model if data.texts else None, None
     heading = f"Strategy {options.strategy}, tree {options.tree}" + f", model {model}" * bool(model)
     lines = list(_outcome(score, options, slips))
+    if recall:
+        lines.append(str(labeler.result().certificate))
     if diagnose:
         diagnosis = diagnostics.diagnose(labeler.tree, data.labels, labeler.promise, options.seed)
         lines += _diagnosis(score, diagnosis)
@@ -123,6 +127,8 @@ def _outcome(score: "Score", options: Options, slips: float) -> Iterator[str]:
         yield f"True error: {score.error:.2%}, {allowed}"
     yield f"Error among machine labels alone: {score.machine_error:.2%}"
     yield f"Macro-F1: {score.macro_f1:.3f}; recall of the worst class: {score.worst_recall:.1%}"
+    weakest_first = sorted(score.recall.items(), key=lambda item: item[1])
+    yield "Recall: " + ", ".join(f"{label} {share:.1%}" for label, share in weakest_first)
 
 
 def _diagnosis(score: "Score", diagnosis: "Diagnosis") -> Iterator[str]:

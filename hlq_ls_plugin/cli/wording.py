@@ -39,10 +39,29 @@ def description(status: "Status") -> Iterator[str]:
         yield counts(status)
     if status.promise:
         yield status.promise
+    yield from _classes(status)
     if status.agreement is not None:
         yield f"Annotators agree with each other {status.agreement:.0%} of the time."
     yield from task_lists(status)
     yield from status.warnings
+
+
+def _classes(status: "Status") -> Iterator[str]:
+    if status.classes:
+        yield "Estimates for the machine labels:"
+    for each in status.classes[:MAX_LISTED]:
+        missed, found = each.missed, each.precision
+        precision = (
+            f"; precision {found.estimate:.0%} ({found.low:.0%} to {found.high:.0%})"
+            if found
+            else ""
+        )
+        yield (
+            f"  {each.name}: about {missed.estimate:,.0f} missed "
+            f"({missed.low:,} to {missed.high:,}){precision}"
+        )
+    if (more := len(status.classes) - MAX_LISTED) > 0:
+        yield f"  `hlq report` has the other {more:,}."
 
 
 def task_lists(status: "Status") -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import count
 
 from hlq_ls_plugin.campaign.campaign import Turn
 from hlq_ls_plugin.campaign.observe.task_labeler import TaskLabeler
@@ -23,6 +24,7 @@ def notices(
         f"To switch, keeping every answer: `hlq run --project {project.id} --second-opinions`, "
         'or under `hlq serve` the extra param {"second_opinions": true}.'
     )
+    recalls = count()
     for notice in turn.model.labeler.notices():
         if notice.annotator is not None:
             person = f"annotator {notice.annotator}"
@@ -30,6 +32,8 @@ def notices(
             yield person, notice.text.replace(person, name).replace(person.capitalize(), name)
         elif notice.kind == "slips":
             yield notice.kind, f"{notice.text} {switch}"
+        elif notice.kind == "recall":
+            yield f"recall {next(recalls)}", notice.text
         elif not (notice.kind == "savings" and phase is Phase.BUDGET):
             yield notice.kind, notice.text
     if agreement is not None and 1 - agreement > options.epsilon and not options.second_opinions:

@@ -9,7 +9,7 @@ from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.campaign.campaign import Turn
 from hlq_ls_plugin.campaign.state.records import Record
 from hlq_ls_plugin.campaign.state.store import Store
-from hlq_ls_plugin.reporting.findings import Survey
+from hlq_ls_plugin.reporting.survey import Survey
 
 SOURCES = ("none", "human", "auto")
 NONE, HUMAN, AUTO = range(3)

@@ -11,13 +11,14 @@ from typing import Any
 from hlq_ls_plugin.campaign.campaign import Campaign, Turn
 from hlq_ls_plugin.campaign.decide import in_hand
 from hlq_ls_plugin.campaign.state.phases import ENDED, Phase
-from hlq_ls_plugin.campaign.state.records import Record, Run
+from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.reporting import team
-from hlq_ls_plugin.reporting.findings import Findings, Survey
+from hlq_ls_plugin.reporting.findings import Findings
 from hlq_ls_plugin.reporting.notices import notices
 from hlq_ls_plugin.reporting.outcome import FullCertificate, outcome_of
-from hlq_ls_plugin.reporting.status import Status, TaskLists
+from hlq_ls_plugin.reporting.status import ClassEstimate, Status, TaskLists
+from hlq_ls_plugin.reporting.survey import Survey
 from hlq_ls_plugin.studio.project import Project
 
 FINDINGS_SECONDS = 20
@@ -43,15 +44,23 @@ class Publisher:
         full = None
         if model and certificate:
             full = {**certificate.as_dict(), "task_of_row": model.task_ids.tolist()}
-        records: list[Record] = [run, self._status(turn, run), FullCertificate(fields=full)]
-        if run.phase in ENDED or time.monotonic() - self._found_at > FINDINGS_SECONDS:
-            survey, result = self._survey, turn.result
-            records.append(survey.findings(result) if survey and result else Findings())
-            self._found_at = time.monotonic()
+        findings = self._findings(turn, is_due=run.phase in ENDED)
+        status = self._status(turn, run).but(
+            classes=_classes(findings) if findings and run.phase in ENDED else []
+        )
+        records = [run, status, FullCertificate(fields=full), *([findings] if findings else [])]
         outcome = outcome_of(turn, self._survey)
         with self._store.transaction():
             self._store.put(*records)
             outcome.save(self._store)
+
+    def _findings(self, turn: Turn, is_due: bool) -> Findings | None:
+        """They take a while, so not every turn makes them anew."""
+        if not is_due and time.monotonic() - self._found_at < FINDINGS_SECONDS:
+            return None
+        found = self._survey.findings(turn.result) if self._survey and turn.result else Findings()
+        self._found_at = time.monotonic()
+        return found
 
     def _status(self, turn: Turn, run: Run) -> Status:
         observer, situation, model = turn.observer, turn.situation, turn.model
@@ -84,6 +93,14 @@ class Publisher:
             notices=dict(notices(turn, run.phase, agreement, self._names)),
             updated_at=datetime.now(UTC).isoformat(timespec="seconds"),
         )
+
+
+def _classes(findings: Findings) -> list[ClassEstimate]:
+    found = [
+        ClassEstimate(name=name, precision=findings.precision.get(name), missed=missed)
+        for name, missed in findings.missed.items()
+    ]
+    return sorted(found, key=lambda each: (not each.missed.weak, -each.missed.estimate))
 
 
 def _forecast(turn: Turn) -> int | None:

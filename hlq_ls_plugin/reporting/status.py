@@ -5,6 +5,7 @@ from typing import Any
 from hlq_ls_plugin.campaign.state.phases import ENDED, UNDER_WAY, Phase
 from hlq_ls_plugin.campaign.state.records import Activity, Record, Run
 from hlq_ls_plugin.campaign.state.store import Store
+from hlq_ls_plugin.reporting.findings import Missed, Precision
 
 SUMMARIES = {
     Phase.EMPTY: "The project has no tasks yet. The run begins when some are imported.",
@@ -27,6 +28,12 @@ SUMMARIES = {
 }
 STALLED = "No process is driving this project. `hlq run` or `hlq serve` carries on from here."
 TaskLists = dict[str, list[int]]  # task ids, by reason
+
+
+class ClassEstimate(Record):
+    name: str
+    precision: Precision | None
+    missed: Missed
 
 
 class Status(Record):
@@ -52,6 +59,7 @@ class Status(Record):
     missing_rows: int | None = None  # tasks with no label in Label Studio's own export
     extra_rows: int = 0  # tasks that several people have labelled
     can_apply: bool = True
+    classes: list[ClassEstimate] = []  # once the run has ended; the most missed first
     agreement: float | None = None
     seconds_per_label: float | None = None
     notices: dict[str, str] = {}  # by kind

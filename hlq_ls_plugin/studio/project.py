@@ -27,8 +27,14 @@ class Listed:
 
 
 def list_projects(studio: Studio) -> list[Listed]:
-    found = studio.sdk.projects.list(include="id,title,task_number")
-    return sorted((Listed(p.id, p.title, p.task_number) for p in found), key=lambda p: p.id)
+    listed = []
+    try:
+        for project in studio.sdk.projects.list(include="id,title,task_number"):
+            listed.append(Listed(project.id, project.title, project.task_number))
+    except Refused as error:
+        if error.status != 404 or not listed:  # the SDK asks for pages until one is missing
+            raise
+    return sorted(listed, key=lambda project: project.id)
 
 
 class Project:

@@ -31,7 +31,7 @@ def project_page(store: Store, project_id: int, server_url: str, live: bool = Fa
         details = {
             "findings": findings,
             "map": map_png(outcome),
-            "classes": _classes(outcome, findings, status),
+            "classes": _classes(outcome, findings),
             "clusters": {card.number: _cluster(outcome, card) for card in findings.clusters},
         }
     data_manager = f"{server_url}/projects/{project_id}/data"
@@ -39,20 +39,19 @@ def project_page(store: Store, project_id: int, server_url: str, live: bool = Fa
     return page.render(status=status, data_manager=data_manager, live=live, **details)
 
 
-def _classes(outcome: Outcome, findings: Findings, status: Status) -> list[dict[str, Any]]:
+def _classes(outcome: Outcome, findings: Findings) -> list[dict[str, Any]]:
     human, machine = (
         np.bincount(outcome.label[outcome.source == source], minlength=len(outcome.names) + 1)
         for source in (HUMAN, AUTO)
     )
     code_of = {name: code for code, name in enumerate(outcome.names)}
-    is_rare = human + machine < (status.epsilon or 0) * (human + machine).sum()
     rows: list[dict[str, Any]] = [
         {
             "name": name,
             "colour": colour(code := code_of.get(name, -1)),
             "human": int(human[code]),
             "machine": int(machine[code]),
-            "is_rare": bool(is_rare[code]),
+            "missed": findings.missed.get(name),
             "precision": findings.precision.get(name),
         }
         for name in {*outcome.names, *findings.precision}

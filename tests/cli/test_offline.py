@@ -57,6 +57,14 @@ def test_simulate_plays_a_team_that_slips(tmp_path):
     assert two["human_labels"] < two["answers"] < one["answers"] / 2
 
 
+def test_simulate_proves_a_recall_and_prints_each_class(tmp_path):
+    X, y = blobs(600, classes=3)
+    np.savez(tmp_path / "set.npz", X=X, y=y)
+    output = hlq("simulate", tmp_path / "set.npz", "--recall", "2=0.9")
+    assert "of those that belong to 2 have that label" in output
+    assert len(next(line for line in output.splitlines() if "Recall:" in line).split(",")) == 3
+
+
 @pytest.mark.slow
 def test_simulate_reads_texts(tmp_path):
     rows = [

@@ -75,10 +75,12 @@ def test_a_signal_during_the_write_back_gives_the_project_back(new_site, team, n
 
 @pytest.mark.parametrize("then", ["carry on", "undo"])
 def test_a_server_that_dies_before_it_counts_our_annotations(site, studio_database, then):
+    conversions = []
+
     def die(request):
-        if not is_conversion(request) or site.machine_annotations():
+        if not is_conversion(request) or conversions:
             return None
-        forward(request, site.login.url)
+        conversions.append(forward(request, site.login.url))
         ids = [(task,) for task in json.loads(request.body)["selectedItems"]["included"]]
         with sqlite3.connect(studio_database, timeout=60) as sql:
             sql.executemany("UPDATE task SET total_annotations=0, is_labeled=0 WHERE id=?", ids)

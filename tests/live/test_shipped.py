@@ -44,7 +44,7 @@ def test_the_wheel_runs_the_main_job_in_a_clean_environment(site, tmp_path):
     assert "Map of the tasks" in (tmp_path / "hlq-report.html").read_text()
 
 
-@pytest.mark.parametrize("name", ["text_project", "image_project", "own_embeddings"])
+@pytest.mark.parametrize("name", ["text_project", "image_project", "own_embeddings", "moderation"])
 def test_project_examples(name, login, tmp_path):
     environment = {**os.environ, **login.environment, "HLQ_STATE_DIR": str(tmp_path)}
     output = python(ROOT / "examples" / f"{name}.py", env=environment, timeout=600)
@@ -52,6 +52,7 @@ def test_project_examples(name, login, tmp_path):
         int, re.search(r"Exported (\d+) of (\d+) labels; (\d+)", output).groups()
     )
     assert exported == tasks and wrong <= 0.2 * tasks and "by machine" in output
+    assert " missed (" in output and ("belong to spam" in output) == (name == "moderation")
 
 
 def test_the_library_example():

@@ -61,6 +61,7 @@ class TaskLabeler:
                 embedded.vectors[position],
                 self.question.classes if form.questions.classes else None,
                 **options.method,
+                recall=options.recall_targets,
                 budget=options.budget or None,
                 texts=texts and [texts[index] for index in position],
                 state=state,
