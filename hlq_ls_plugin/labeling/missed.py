@@ -11,7 +11,7 @@ from scipy.special import gammaincinv, pdtr
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.audit.certificate import Draws
 from hlq_ls_plugin.labeling.learning.misses import QUANTILES, Count, Misses
-from hlq_ls_plugin.labeling.planning.parameters import SEARCH
+from hlq_ls_plugin.labeling.planning.search import weak_recall
 
 INTERVAL = (0.05, 0.95)
 SHARE_TO_FIND = 0.5
@@ -34,16 +34,20 @@ class Missed:
         return self.found / (self.found + self.estimate) if self.estimate else 1.0
 
 
-def missed_by_learner(misses: Misses, labels: Ints, by_machine: Mask) -> dict[int, Missed]:
-    """`labels` has each task's final class index."""
+def missed_by_learner(
+    misses: Misses, labels: Ints, by_machine: Mask, bounds: Ints
+) -> dict[int, Missed]:
+    """`labels` has each task's final class index, and `bounds` each class's certified misses."""
 
     def chances(code: int) -> Floats:
         return misses.chance(code, labels)[by_machine]
 
-    return {
-        code: _missed(code, count, labels, by_machine, partial(chances, code))
-        for code, count in misses.counts(labels, by_machine).items()
-    }
+    found = {}
+    for code, count in misses.counts(labels, by_machine).items():
+        size, most = (labels == code).sum(), (by_machine & (labels != code)).sum()
+        most, rarity = min(most, bounds[code]), misses.rarity[code]
+        found[code] = _missed(int(size), count, int(most), partial(chances, code), rarity)
+    return found
 
 
 def missed_by_sample(draws: Draws, labels: Ints, by_machine: Mask) -> dict[int, Missed]:
@@ -55,17 +59,17 @@ def missed_by_sample(draws: Draws, labels: Ints, by_machine: Mask) -> dict[int, 
         hits = np.average(answers[sampled] == code, weights=weight) if sampled.any() else 0
         rates = gammaincinv(hits * sampled.sum() + 0.5, QUANTILES) / max(sampled.sum(), 1)
         count = Count.evenly(np.minimum(rates, 1) * outside.sum())
-        found[code] = _missed(code, count, labels, by_machine, partial(np.ones, outside.sum()))
+        size, most = int((labels == code).sum()), int(outside.sum())
+        found[code] = _missed(size, count, most, partial(np.ones, most), rarity=0)
     return found
 
 
 def _missed(
-    code: int, count: Count, labels: Ints, by_machine: Mask, chances: Callable[[], Floats]
+    found: int, count: Count, most: int, chances: Callable[[], Floats], rarity: float
 ) -> Missed:
-    found, most = int((labels == code).sum()), int((by_machine & (labels != code)).sum())
-    estimate = min(float(count.means @ count.probabilities), most)
+    estimate = min(float(count.means @ count.probabilities), float(most))
     low, high = (_quantile(count, share, most) for share in INTERVAL)
-    weak = estimate >= LEAST_TO_MENTION and found < SEARCH.weak_recall * (found + estimate)
+    weak = estimate >= LEAST_TO_MENTION and found < weak_recall(rarity) * (found + estimate)
     to_find = 0
     if weak:
         totals = np.cumsum(-np.sort(-chances()))

@@ -5,6 +5,7 @@ import pytest
 
 from hlq_ls_plugin import Labeler
 from hlq_ls_plugin.labeling.learning.ranking import depths
+from hlq_ls_plugin.labeling.learning.words import Words
 from hlq_ls_plugin.labeling.planning.parameters import SEARCH
 from hlq_ls_plugin.simulation.run import simulate
 from tests.support.data import blobs, finish, run, stored
@@ -142,7 +143,7 @@ def test_the_intervals_usually_hold_the_number_missed():
         result = run(X, y, seed=seed)
         for code, missed in result.missed.items():
             inside.append(missed.low <= sum((y == code) & (result.labels != code)) <= missed.high)
-            assert missed.high < 0.2 * len(y) / 3
+            assert missed.high <= result.certificate.max_errors
     assert np.mean(inside) >= 0.8
 
 
@@ -158,3 +159,14 @@ def test_confidence_falls_only_in_the_class_whose_clear_guesses_are_wrong():
         wrong += np.bincount(given, given != y[result.by_machine])
     assert expected[0] == pytest.approx(wrong[0], rel=0.5)
     assert max(expected[1:]) < expected[0] / 4
+
+
+def test_shared_words_lift_a_task_that_the_vectors_cannot_tell_apart():
+    X = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32) / 2
+    texts = ["win a prize" if row % 30 == 0 else f"see you at {row % 7}" for row in range(300)]
+    labels = np.where(np.arange(300) < 150, np.arange(300) % 30 == 0, -1)
+    with_words, without = (
+        depths(X, words, labels, np.zeros(300, int), np.array([1]))[0][150::30]
+        for words in (Words(texts, [0, 1]), None)
+    )
+    assert with_words.max() < 20 < without.max()

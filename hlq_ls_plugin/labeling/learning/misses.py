@@ -146,12 +146,15 @@ class Misses:
 
     def counts(self, labels: Ints, among: Mask) -> dict[int, Count]:
         """For each class that has been seen, its members `among` that have another label."""
-        guess, factors = self.scores.guess, np.exp(MISSES.spread * ndtri(QUANTILES))
-        outdated = np.bincount(
-            guess, (1 - self._error) * among * (labels != guess), len(self.sizes)
-        )
-        missed = self._missed_by_scores(among & (labels == guess)) + outdated
-        counts = {code: Count.evenly(missed[code] * factors) for code in self.seen.tolist()}
+        guess, is_confident = self.scores.guess, self.scores.margin > MISSES.confident_margin
+        is_outdated = among & (labels != guess)
+        outdated = np.bincount(guess, (1 - self._error) * is_outdated, len(self.sizes))
+        missed = outdated[:, None]
+        for group, spread in zip((~is_confident, is_confident), MISSES.spreads, strict=True):
+            factors = np.exp(spread * ndtri(QUANTILES))
+            expected = self._missed_by_scores(among & group & ~is_outdated)
+            missed = missed + np.outer(expected, factors / factors.mean())
+        counts = {code: Count.evenly(missed[code]) for code in self.seen.tolist()}
         for code, curve in self.curves.items():
             means = curve.members_among(among & (guess != code) & (labels != code))
             counts[code] = Count(means + outdated[code], curve.posterior)

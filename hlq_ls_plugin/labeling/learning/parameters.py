@@ -117,8 +117,9 @@ class MissParameters:
     confident_margin: float = 0.5
     # A class's own errors outweigh the overall curve after this many: doubtful, then confident.
     prior_errors: tuple[float, float] = (5.0, 0.3)
-    scale_of_errors: float = 0.8  # the curve is fitted to earlier, poorer guesses
-    spread: float = 0.6  # of the log of an estimate from the learner's scores
+    scale_of_errors: float = 0.85  # the curve is fitted to earlier, poorer guesses
+    # Of the log of an estimate from the learner's scores. Few draws test the confident guesses.
+    spreads: tuple[float, float] = (1.0, 1.8)
 
 
 METRIC = MetricParameters()

@@ -63,9 +63,9 @@ class SearchParameters:
     rare_gain: float = 0.025
     common_gain: float = 0.15
     limit: float = 0.9  # search labels for each other label; draws make up the rest of a doubling
-    batch_gain: float = 0.015  # past the limit, what each batch must add to a weak class
+    batch_gain: float = 0.01  # past the limit, what each batch must add to a weak class
     least_budget: int = 24  # labels that are kept for the draws that changed guesses need
-    weak_recall: float = 0.85
+    weak_recall: tuple[float, float] = (0.85, 0.9)  # for a common class, and for a rare one
     usual_cost: float = 0.5  # search labels for each other label, for forecasts
 
 

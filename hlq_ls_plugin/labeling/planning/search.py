@@ -12,6 +12,11 @@ from hlq_ls_plugin.labeling.planning.parameters import SEARCH
 from hlq_ls_plugin.labeling.planning.rounds import batch_size
 
 
+def weak_recall(rarity: float) -> float:
+    """The estimated recall below which a class is weak."""
+    return float(np.interp(rarity, [0, 1], SEARCH.weak_recall))
+
+
 class RareSearch:
     def __init__(self, answers: Answers, state: State) -> None:
         self._answers = answers
@@ -57,7 +62,7 @@ class RareSearch:
             least = np.interp(misses.rarity[code], [0, 1], [SEARCH.common_gain, SEARCH.rare_gain])
             is_sought = best[:horizon].sum() > least
             if self._spent() >= SEARCH.limit * others:
-                is_sought &= size < SEARCH.weak_recall * (size + missed)
+                is_sought &= size < weak_recall(misses.rarity[code]) * (size + missed)
                 is_sought &= best[: self._batch()].sum() > SEARCH.batch_gain
             total += gain * is_sought
         return total

@@ -118,7 +118,10 @@ class Adaptive:
         return firsts * (1 + seconds)
 
     def missed(self, labels: Ints) -> dict[int, Missed]:
-        return missed_by_learner(self._misses(), labels, self._machine.standing)
+        bounds = np.full(len(self._job.classes), self._audit.proof().max_errors)
+        for audit in self._audits.recalls:
+            bounds[audit.code] = min(bounds[audit.code], audit.proof().max_errors)
+        return missed_by_learner(self._misses(), labels, self._machine.standing, bounds)
 
     def recall_standings(self) -> list[RecallStanding]:
         return [planner.standing(len(self._waiting())) for planner in self._recall_planners()]
