@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from hlq_ls_plugin.errors import HlqError, InputError
 
 if TYPE_CHECKING:
-    from hlq_ls_plugin.labeling import Certificate, Labeler, Result
+    from hlq_ls_plugin.labeling import Certificate, Labeler, Parts, Result
 
 __version__ = "0.1.0"
-__all__ = ["Certificate", "HlqError", "InputError", "Labeler", "Result"]
+__all__ = ["Certificate", "HlqError", "InputError", "Labeler", "Parts", "Result"]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,7 @@ from hlq_ls_plugin.labeling.labeler import Labeler, Result, check_method
 from hlq_ls_plugin.labeling.learning.geometry import normalised
 from hlq_ls_plugin.labeling.missed import Missed
 from hlq_ls_plugin.labeling.notices import Notice
+from hlq_ls_plugin.labeling.parts import Parts
 from hlq_ls_plugin.labeling.saved import with_classes
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Labeler",
     "Missed",
     "Notice",
+    "Parts",
     "Promise",
     "RecallBound",
     "Result",

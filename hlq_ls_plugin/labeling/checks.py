@@ -10,6 +10,7 @@ from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling.audit.answers import NOBODY
 from hlq_ls_plugin.labeling.classes import is_hashable
+from hlq_ls_plugin.labeling.parts import TAGS, Parts
 
 
 def checked_vectors(X: ArrayLike) -> Floats:
@@ -47,6 +48,12 @@ def checked_classes(classes: Sequence[Any]) -> list[Any]:
         repeated = next(value for value in values if values.count(value) > 1)
         raise InputError(f"classes has the duplicate {repeated!r}.")
     return values
+
+
+def checked_parts(parts: Parts | None) -> Parts:
+    if not isinstance(parts, Parts | None):
+        raise InputError(f"parts must be a Parts(split, join, exclusive), not {parts!r}.")
+    return parts or TAGS
 
 
 def checked_rows(rows: ArrayLike, n: int) -> Ints:

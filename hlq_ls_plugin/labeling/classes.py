@@ -46,10 +46,20 @@ def classes_named(names: Iterable[str]) -> list[Any]:
     classes = []
     for name in names:
         try:
-            classes.append(ast.literal_eval(name))
+            classes.append(_value(ast.parse(name, mode="eval").body))
         except (ValueError, SyntaxError):
             raise InputError(f"The state cannot rebuild its class {name}. Pass classes.") from None
     return classes
+
+
+def _value(node: ast.expr) -> Any:
+    """As `ast.literal_eval`, with the frozensets that `_name` writes."""
+    match node:
+        case ast.Call(func=ast.Name(id="frozenset"), args=[ast.List(elts=elements)]):
+            return frozenset(map(_value, elements))
+        case ast.Tuple(elts=elements):
+            return tuple(map(_value, elements))
+    return ast.literal_eval(node)
 
 
 def _name(label: Any) -> str:

@@ -1,6 +1,6 @@
 """Estimates for reports. Nothing here is part of the promise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,16 +47,22 @@ def estimates(job: Job, predictor: Predictor, draws: Draws, missed: dict[Any, Mi
     checked, right = (answers >= 0).any(axis=0), (answers == draws.guess).any(axis=0)
     weight = draws.stake / draws.rate
     precision = {}
-    for code, name in enumerate(job.classes):
+    given = job.answers.first.current[job.answers.labelled]
+    for code in np.union1d(np.arange(job.expected_classes), given):
         among = checked & (draws.guess == code)
-        precision[name] = _precision(right[among], weight[among]) if among.any() else None
+        precision[job.classes[code]] = (
+            _precision(right[among], weight[among]) if among.any() else None
+        )
+    people = team(predictor.slips(), job.classes)
+    if predictor.scores().option_chance and not people.pairs:
+        people = replace(people, disagreement=None)  # the learner seldom sees a slip on one part
     return Estimates(
         checked_rows=draws.row[checked],
         wrong_rows=draws.row[checked & ~right],
         precision=precision,
         missed=missed,
         suspects=suspects(predictor.slips(), predictor.human_labels(), job.classes),
-        team=team(predictor.slips(), job.classes),
+        team=people,
     )
 
 

@@ -15,17 +15,21 @@ from hlq_ls_plugin.labeling import checks, notices, saved
 from hlq_ls_plugin.labeling.audit.answers import NOBODY, OPEN, REMOVED, UNRESOLVED, Answers
 from hlq_ls_plugin.labeling.audit.certificate import Certificate, Draws, certificate
 from hlq_ls_plugin.labeling.audit.machine_labels import MachineLabels
+from hlq_ls_plugin.labeling.audit.options import PromisedOption
 from hlq_ls_plugin.labeling.audit.promise import Promise
 from hlq_ls_plugin.labeling.classes import codes_of, is_hashable, labels_of, names_of
 from hlq_ls_plugin.labeling.estimates import Estimates, estimates
+from hlq_ls_plugin.labeling.learning.combinations import Combinations
 from hlq_ls_plugin.labeling.learning.geometry import normalised
 from hlq_ls_plugin.labeling.learning.kernel_learner import KernelLearner
 from hlq_ls_plugin.labeling.learning.learner import Learner
 from hlq_ls_plugin.labeling.learning.misses import MissEstimator
+from hlq_ls_plugin.labeling.learning.parts_learner import PartsLearner
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
 from hlq_ls_plugin.labeling.learning.words import Words
 from hlq_ls_plugin.labeling.missed import Missed
 from hlq_ls_plugin.labeling.notices import Notice
+from hlq_ls_plugin.labeling.parts import TAGS, Parts, pairs_of
 from hlq_ls_plugin.labeling.strategies.adaptive import Adaptive
 from hlq_ls_plugin.labeling.strategies.paper import Paper
 from hlq_ls_plugin.labeling.strategies.strategy import Job, Strategy
@@ -95,6 +99,9 @@ class Labeler:
             saves most of the cost of a team's slips. See `ask_again`.
         recall: For each class named, the share of its tasks that must end with its label.
             That is proved together with the error bound, and costs more the rarer the class.
+        parts: How to take a label apart, if it holds several answers. Each is then learnt on its
+            own, and `recall` may name a (question, option) pair. With no `classes`, frozensets
+            are taken as sets of tags without this, and `recall` may name a tag.
         state: What `state()` returned earlier, to carry on from there. X may have grown at the
             end, the classes may be in any order, and epsilon, second_opinions and recall may
             differ. Other classes have the effect of `add_classes`.
@@ -114,6 +121,7 @@ class Labeler:
         budget: int | None = None,
         second_opinions: bool = False,
         recall: Mapping[Any, float] | None = None,
+        parts: Parts | None = None,
         state: State | None = None,
     ) -> None:
         self.promise = Promise(epsilon, delta, second_opinions, {} if recall is None else recall)
@@ -129,7 +137,10 @@ class Labeler:
             state = self._checked_state(saved.upgraded(state), n)
             self._choices_are_free &= bool(state.get("choices_are_free", True))
             state, self.classes = saved.resumed(state, given)
-        checks.check_promised_classes(self.promise.recall, self.classes)
+        self._parts = checks.checked_parts(parts)
+        self._may_have_parts = parts is not None or self._choices_are_free
+        self._promised_options = [name for name in self.promise.recall if name not in self.classes]
+        self._check_classes(self.classes)
         leaf_size = int(np.clip(n // 1000, 8, 128))
         self.tree = Tree(normalised(vectors), RULES[tree], leaf_size, self._seed)
         self._load(state or {})
@@ -311,7 +322,8 @@ class Labeler:
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Plain arrays, fit for `numpy.savez`, from which a new labeler can carry on."""
-        parts: dict[str, Any] = {
+        strategy = self._reviewed()  # first, since its guesses can add classes
+        values: dict[str, Any] = {
             "format": saved.FORMAT,
             "strategy": self._name,
             "delta": self.promise.delta,
@@ -319,13 +331,14 @@ class Labeler:
             "class_count": len(self.classes),
             "choices_are_free": self._choices_are_free,
         }
-        for part in (self._reviewed(), self._answers, self._machine, self._predictor):
-            parts |= part.state()
-        return {key: np.array(value) for key, value in parts.items()}
+        for part in (strategy, self._answers, self._machine, self._predictor):
+            values |= part.state()
+        return {key: np.array(value) for key, value in values.items()}
 
     def _load(self, state: State) -> None:
         self._answers = Answers(len(self.tree.order), state)
         self._machine = MachineLabels(self._answers, state)
+        self._combinations = Combinations(self._parts, self.classes, self._choices_are_free)
         self._job = Job(
             self.tree,
             self.classes,
@@ -334,6 +347,8 @@ class Labeler:
             self.promise,
             self._budget,
             self._seed,
+            self._combinations,
+            [PromisedOption(name, self._parts, self.classes) for name in self._promised_options],
         )
         self._predictor = Predictor(
             self._answers, self.classes, self.promise.second_opinions, self._new_learner, state
@@ -350,7 +365,19 @@ class Labeler:
         self._needs_review = True
 
     def _new_learner(self) -> Learner:
-        return KernelLearner(self.tree, self._words)
+        if not self._may_have_parts:
+            return KernelLearner(self.tree, self._words)
+        return PartsLearner(
+            self.tree, self._words, self._combinations, bool(self._promised_options)
+        )
+
+    def _check_classes(self, classes: list[Any]) -> None:
+        """Whether they can be taken apart, and can have what `recall` names."""
+        if self._parts is not TAGS:
+            for label in classes:
+                pairs_of(label, self._parts)
+        elif not (self._may_have_parts and all(isinstance(label, frozenset) for label in classes)):
+            checks.check_promised_classes(self._promised_options, self.classes)
 
     @cached_property
     def _words(self) -> Words | None:
@@ -362,10 +389,7 @@ class Labeler:
 
     def _missed(self) -> dict[Any, Missed]:
         strategy = self._reviewed()
-        if not self._machine.has_certificate:
-            return {}
-        missed = strategy.missed(self._final_codes())
-        return {self.classes[code]: missed[code] for code in missed}
+        return strategy.missed(self._final_codes()) if self._machine.has_certificate else {}
 
     def _recall_notices(self) -> list[Notice]:
         if not self.promise.recall:
@@ -392,6 +416,7 @@ class Labeler:
         are_blind = checks.checked_for_each_row("blind", blind, "b", len(indices))
         given = (label for label in labels if label is not None)
         new = self._new_classes(given) if self._learns_classes else []
+        self._check_classes(new)
         codes = codes_of(labels, self.classes + new)
         if self._choices_are_free:  # people could have given these labels all along
             self.classes += new

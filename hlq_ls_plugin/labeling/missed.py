@@ -4,13 +4,17 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaincinv, pdtr
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.audit.certificate import Draws
+from hlq_ls_plugin.labeling.learning.combinations import Combinations
 from hlq_ls_plugin.labeling.learning.misses import QUANTILES, Count, Misses
+from hlq_ls_plugin.labeling.learning.parameters import MISSES
+from hlq_ls_plugin.labeling.parts import option_name
 from hlq_ls_plugin.labeling.planning.search import weak_recall
 
 INTERVAL = (0.05, 0.95)
@@ -47,6 +51,28 @@ def missed_by_learner(
         size, most = (labels == code).sum(), (by_machine & (labels != code)).sum()
         most, rarity = min(most, bounds[code]), misses.rarity[code]
         found[code] = _missed(int(size), count, int(most), partial(chances, code), rarity)
+    return found
+
+
+def missed_by_option(
+    misses: Misses,
+    combinations: Combinations,
+    labels: Ints,
+    by_machine: Mask,
+    bound: Callable[[Any], int],
+) -> dict[Any, Missed]:
+    """Where labels are learnt by parts: for each option, as if it were a class."""
+    assert misses.scores.option_chance
+    combinations.update()
+    chosen, found = combinations.chosen(np.maximum(labels, 0)) & (labels >= 0)[:, None], {}
+    scale = misses.error_per_doubt(by_machine)
+    for column in np.flatnonzero(combinations.chosen(misses.seen).any(axis=0)):
+        pair, has_it = combinations.options[column], chosen[:, column]
+        chances = scale * misses.scores.option_chance(pair)[by_machine & ~has_it]
+        count, name = Count.around(chances.sum()), option_name(pair, combinations.parts)
+        size, most = int(has_it.sum()), min(len(chances), bound(name))
+        is_rare = size < MISSES.rare_share * len(labels)
+        found[name] = _missed(size, count, most, chances.copy, is_rare)
     return found
 
 

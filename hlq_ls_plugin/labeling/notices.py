@@ -92,7 +92,7 @@ def unreliable_annotators(predictor: Predictor) -> list[Notice]:
 
 
 def unseen_classes(job: Job) -> list[Notice]:
-    unseen = [str(job.classes[code]) for code in job.answers.unseen(len(job.classes))]
+    unseen = [str(job.classes[code]) for code in job.unseen()]
     if not unseen or not (job.machine.covers_all or job.answers.labelled.sum() > UNSEEN_AFTER):
         return []
     more = f" and {len(unseen) - MAX_NAMED} more" if len(unseen) > MAX_NAMED else ""

@@ -42,7 +42,7 @@ class Confusion:
 
 @dataclass(frozen=True)
 class Team:
-    disagreement: Rate | None  # between two people on a task; None before there are answers
+    disagreement: Rate | None  # between two people on a task; None while the answers cannot show it
     pairs: int  # tasks with two answers; with none, `disagreement` rests on the learner alone
     annotators: list[Annotator]
     confusions: list[Confusion]  # the most frequent first

@@ -1,7 +1,9 @@
 """One whole run against known labels, with a simulated team."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -12,6 +14,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling import Labeler
+from hlq_ls_plugin.labeling.parts import Option, Parts, pairs_of
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Score:
     promised_error: float  # the share that differ from the team's answers, which epsilon bounds
     macro_f1: float
     worst_recall: float
-    recall: dict[Any, float]  # for each class
+    recall: dict[Any, float]  # for each class, or each option where labels have parts
     rounds: int
     seconds: float
 
@@ -76,7 +79,8 @@ def play(
 ) -> tuple[Score, Labeler]:
     """The labeler sees only the answers that it asks for."""
     started, rounds, answers = time.perf_counter(), 0, 0
-    labeler = Labeler(vectors, np.unique(truth).tolist(), **settings)
+    parts = settings.get("parts")
+    labeler = Labeler(vectors, None if parts else np.unique(truth).tolist(), **settings)
     while not labeler.done:
         answers += answer_round(labeler, team)
         rounds += 1
@@ -92,7 +96,7 @@ def play(
         machine_error=machine_errors / max(int(result.by_machine.sum()), 1),
         promised_error=float(differs.mean()),
     )
-    return found, labeler
+    return _by_option(found, truth, result.labels, parts) if parts else found, labeler
 
 
 def score(
@@ -119,6 +123,21 @@ def score(
         rounds=rounds,
         seconds=seconds,
     )
+
+
+def _by_option(found: Score, truth: NDArray[Any], labels: NDArray[Any], parts: Parts) -> Score:
+    """The same score, with its recalls and F1 taken over options instead of combinations."""
+    pairs = {label: set(pairs_of(label, parts)) for label in {*truth.tolist(), *labels.tolist()}}
+    true, given = ([pairs[label] for label in column.tolist()] for column in (truth, labels))
+    members, guessed, right = (
+        Counter(chain.from_iterable(sets))
+        for sets in (true, given, map(set.intersection, true, given))
+    )
+    if not members:
+        return found
+    recall = {Option(*pair): right[pair] / members[pair] for pair in sorted(members, key=repr)}
+    f1 = np.mean([2 * right[pair] / (members[pair] + guessed[pair]) for pair in recall])
+    return replace(found, recall=recall, worst_recall=min(recall.values()), macro_f1=float(f1))
 
 
 def _at(annotators: Ints | None, rows: Ints) -> Ints | None:

@@ -191,7 +191,6 @@ def test_second_opinions_keep_slips_from_counting_as_missed_members():
         ({"recall": {"spam": 1}}, "below 1"),
         ({"recall": 0.9}, "a share for each class"),
         ({"recall": PROMISE, "strategy": "paper"}, "adaptive"),
-        ({"recall": PROMISE, "classes": None}, "Pass classes"),
     ],
 )
 def test_a_bad_promise_is_refused(settings, message):

@@ -1,3 +1,4 @@
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ def test_classes_come_back_with_their_types(classes):
 
 
 def test_classes_that_are_not_literals_must_be_passed():
-    classes = [frozenset("ab"), frozenset("c")]
+    classes = [Fraction(1, 2), Fraction(1, 3)]
     state = stored(Labeler(X[:2], classes))
     assert Labeler(X[:2], classes[::-1], state=state).classes == classes
     with pytest.raises(InputError, match="Pass classes"):

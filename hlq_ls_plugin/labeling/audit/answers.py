@@ -118,10 +118,9 @@ class Answers:
         return int(self.labelled.sum() + np.count_nonzero(self.second.current >= 0))
 
     def unseen(self, classes: int) -> Ints:
-        """The classes that no task's first answer has."""
-        return np.flatnonzero(
-            np.bincount(self.first.current[self.labelled], minlength=classes) == 0
-        )
+        """Those of the first `classes` that no task's first answer has."""
+        counts = np.bincount(self.first.current[self.labelled], minlength=classes)
+        return np.flatnonzero(counts[:classes] == 0)
 
     def rng(self, seed: int, draw: int) -> np.random.Generator:
         """Random numbers for one draw.

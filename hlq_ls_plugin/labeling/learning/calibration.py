@@ -8,7 +8,9 @@ from scipy.special import expit
 from hlq_ls_plugin.arrays import Floats
 from hlq_ls_plugin.labeling.learning.parameters import CALIBRATION
 
-MARGINS = np.linspace(0, 1.2, 49)
+# Only a label with parts has a negative margin: its best guess can be probably wrong.
+BIN_WIDTH = 0.025
+MARGINS = BIN_WIDTH * np.arange(-20, 49)
 
 # Candidate curves: floor + (1 - floor) * logistic(offset - slope * margin).
 _OFFSET, _SLOPE, _FLOOR = (
@@ -42,7 +44,7 @@ def fit_error_curve(margin: Floats, wrong: Floats, relevance: Floats) -> ErrorCu
 
     `wrong` is each guess's chance of having been wrong, and `relevance` discounts old guesses.
     """
-    bins = np.minimum(np.rint(margin / MARGINS[1]).astype(int), len(MARGINS) - 1)
+    bins = np.rint((np.clip(margin, MARGINS[0], MARGINS[-1]) - MARGINS[0]) / BIN_WIDTH).astype(int)
     wrongs = np.bincount(bins, relevance * wrong, len(MARGINS))
     rights = np.bincount(bins, relevance * (1 - wrong), len(MARGINS))
     # Lessons crowd the lowest margins, and must not dictate the curve where most tasks lie.

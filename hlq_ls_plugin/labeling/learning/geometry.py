@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from hlq_ls_plugin.arrays import Floats, Ints
+from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.learning.parameters import METRIC
 
 MAX_INPUT_DIMENSIONS = 512
@@ -48,8 +48,18 @@ class Metric:
     def fitted(self, guess: Ints) -> Floats:
         """Shrink the directions that vary within classes, then stretch those between them."""
         means, shares = self._class_means(guess[self._rows])
-        within = self._covariance - (means.T * shares) @ means
-        variances, axes = linalg.eigh(within)
+        return self._stretched(means, (means.T * shares) @ means)
+
+    def fitted_to_options(self, chosen: Mask) -> Floats:
+        """The same for tasks that may each have several options, which `chosen` marks."""
+        options = chosen[self._rows][:, chosen[self._rows].any(axis=0)].astype(np.float32)
+        means = (options.T @ self._sample).astype(float) / len(options)
+        together = (options.T @ options).astype(float) / len(options)
+        together += 1e-3 * np.diag(np.diag(together))  # options may always come together
+        return self._stretched(means, means.T @ np.linalg.solve(together, means))
+
+    def _stretched(self, means: Floats, explained: Floats) -> Floats:
+        variances, axes = linalg.eigh(self._covariance - explained)
         whiten = axes / np.sqrt(variances / variances.mean() + METRIC.whitening_damping)
         total = whiten.T @ self._covariance @ whiten
         ridge = METRIC.discriminant_ridge * np.trace(total) / len(total) * self._identity

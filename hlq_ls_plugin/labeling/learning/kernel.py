@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg, sparse
 
-from hlq_ls_plugin.arrays import Floats, Ints
+from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.learning.learner import without_negligible
 from hlq_ls_plugin.labeling.learning.parameters import KERNEL
 from hlq_ls_plugin.labeling.learning.words import Words
@@ -14,60 +14,56 @@ BLOCK = 256  # rows scored at a time: their kernel stays in the processor's cach
 CHUNK = 64 * BLOCK  # rows whose scores are dense at a time
 
 
-class KernelModel:
-    """Scores each class for any task, from the labelled tasks in `examples`."""
+class KernelRidge:
+    """Predicts each column of `targets`, which has a row for each of the tasks `examples`.
+
+    `names` has the words of each column's name.
+    """
 
     def __init__(
-        self, space: Floats, words: Words | None, examples: Ints, labels: Ints, sharpness: float
+        self,
+        space: Floats,
+        words: Words | None,
+        examples: Ints,
+        targets: Mask,
+        names: sparse.csr_array | None,
+        sharpness: float,
     ) -> None:
-        self._space, self._words = space, words
+        self._space, self._words, self._targets = space, words, targets
         positions = space[examples]
         norms = np.square(positions).sum(axis=1)
         self._examples = sharpness * np.column_stack([2 * positions, -norms, -np.ones_like(norms)])
-        self._labels = labels[examples]
-        self._classes = np.unique(labels[examples])
-        targets = (labels[examples, None] == self._classes).astype(np.float32)
-        gram = self._kernel(examples)
-        if words:
-            example_words, names = (
-                words.of_tasks[examples],
-                KERNEL.name_weight * words.of_classes(self._classes).T,
-            )
+        unexplained, gram = targets.astype(np.float32), self._kernel(examples)
+        if words and names is not None:
+            example_words, by_name = words.of_tasks[examples], KERNEL.name_weight * names.T
             gram += KERNEL.word_weight * (example_words @ example_words.T).toarray()
-            targets -= (example_words @ names).toarray()
+            unexplained -= (example_words @ by_name).toarray()
         # Rounding grows with distance from the origin, and more ridge there absorbs it.
         rounding = 2 * len(examples) * np.finfo(np.float32).eps * sharpness * norms
         gram[np.diag_indices_from(gram)] += KERNEL.ridge + rounding
         self._factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-        self._coefficients = linalg.cho_solve(self._factor, targets, check_finite=False)
+        self._coefficients = linalg.cho_solve(self._factor, unexplained, check_finite=False)
         if words:
             self._word_coefficients = (
-                KERNEL.word_weight * (example_words.T @ self._coefficients) + names
+                KERNEL.word_weight * (example_words.T @ self._coefficients) + by_name
             )
 
-    def scores(self, rows: Ints, classes: int) -> sparse.csr_array:
-        """A row of class scores for each of `rows`, without the negligible ones."""
-        parts = []
-        for chunk in _slices(rows, CHUNK):
-            scores = np.vstack(
-                [self._kernel(block) @ self._coefficients for block in _slices(chunk, BLOCK)]
-            )
-            if self._words:
-                scores += self._words.of_tasks[chunk] @ self._word_coefficients
-            parts.append(without_negligible(scores, self._classes, classes))
-        return sparse.vstack(parts, format="csr")
+    def dense_scores(self, rows: Ints) -> Floats:
+        blocks = slices(rows, BLOCK)
+        scores = np.vstack([self._kernel(block) @ self._coefficients for block in blocks])
+        if self._words:
+            scores += self._words.of_tasks[rows] @ self._word_coefficients
+        return scores
+
+    def held_out_scores(self) -> Floats:
+        """Each example's scores when the model is fitted to the others."""
+        return self._targets - self._leave_one_out_residuals()
 
     def leave_one_out_loss(self) -> float:
         return float(np.square(self._leave_one_out_residuals()).sum(axis=1).mean())
 
-    def leave_one_out_scores(self, classes: int) -> sparse.csr_array:
-        """Each example's scores when the model is fitted to the others."""
-        scores = (self._labels[:, None] == self._classes) - self._leave_one_out_residuals()
-        return without_negligible(scores, self._classes, classes)
-
     def _leave_one_out_residuals(self) -> Floats:
-        inverse_factor = np.tril(linalg.lapack.strtri(self._factor[0], lower=True)[0])
-        return self._coefficients / np.square(inverse_factor).sum(axis=0)[:, None]
+        return leave_one_out_residuals(self._factor[0], self._coefficients)
 
     def _kernel(self, rows: Ints) -> Floats:
         # With the norms as two more columns, one product gives -sharpness * distance².
@@ -76,6 +72,33 @@ class KernelModel:
         exponent = np.column_stack([positions, np.ones_like(norms), norms]) @ self._examples.T
         np.clip(exponent, -18, 0, out=exponent)  # subnormal floats are very slow
         return np.exp(exponent, out=exponent)
+
+
+class KernelModel(KernelRidge):
+    """Scores each class for any task, from the labelled tasks in `examples`."""
+
+    def __init__(
+        self, space: Floats, words: Words | None, examples: Ints, labels: Ints, sharpness: float
+    ) -> None:
+        self._classes = np.unique(labels[examples])
+        names = words.of_classes(self._classes) if words else None
+        targets = labels[examples, None] == self._classes
+        super().__init__(space, words, examples, targets, names, sharpness)
+
+    def scores(self, rows: Ints, classes: int) -> sparse.csr_array:
+        """A row of class scores for each of `rows`, without the negligible ones."""
+        chunks = map(self.dense_scores, slices(rows, CHUNK))
+        parts = [without_negligible(scores, self._classes, classes) for scores in chunks]
+        return sparse.vstack(parts, format="csr")
+
+    def leave_one_out_scores(self, classes: int) -> sparse.csr_array:
+        return without_negligible(self.held_out_scores(), self._classes, classes)
+
+
+def leave_one_out_residuals(factor: Floats, coefficients: Floats) -> Floats:
+    """Of a ridge regression, from the lower Cholesky factor of its float32 Gram matrix."""
+    inverse_factor = np.tril(linalg.lapack.strtri(factor, lower=True)[0])
+    return coefficients / np.square(inverse_factor).sum(axis=0)[:, None]
 
 
 def adjusted_sharpness(sharpness: float, loss_at: Callable[[float], float]) -> float:
@@ -93,5 +116,5 @@ def adjusted_sharpness(sharpness: float, loss_at: Callable[[float], float]) -> f
     return sharpness
 
 
-def _slices(rows: Ints, size: int) -> list[Ints]:
+def slices(rows: Ints, size: int) -> list[Ints]:
     return np.split(rows, range(size, len(rows), size))

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.labeling.learning.geometry import Metric
-from hlq_ls_plugin.labeling.learning.kernel import KernelModel, adjusted_sharpness
+from hlq_ls_plugin.labeling.learning.kernel import KernelModel, KernelRidge, adjusted_sharpness
 from hlq_ls_plugin.labeling.learning.learner import Scores
 from hlq_ls_plugin.labeling.learning.local_models import LocalModel, local_models
 from hlq_ls_plugin.labeling.learning.parameters import KERNEL, LEARNER
@@ -52,14 +52,20 @@ class KernelLearner:
         groups = groups[:: len(groups) // LEARNER.tuning_groups + 1]
 
         def loss_at(sharpness: float) -> float:
-            models = (KernelModel(self._space, self._words, g, labels, sharpness) for g in groups)
+            models = (self._model(group, labels, sharpness) for group in groups)
             return sum(model.leave_one_out_loss() for model in models)
 
         with job_threads():
-            transform = self._metric.fitted(latest.guess)
+            transform = self._transform(latest.guess)
         np.matmul(self._tree.points, transform, out=self._space)
         with job_threads():
             self._sharpness = adjusted_sharpness(self._sharpness, cache(loss_at))
+
+    def _transform(self, guess: Ints) -> Floats:
+        return self._metric.fitted(guess)
+
+    def _model(self, examples: Ints, labels: Ints, sharpness: float) -> KernelRidge:
+        return KernelModel(self._space, self._words, examples, labels, sharpness)
 
     def _fitted(self, labels: Ints, held_out: bool = False) -> Scores:
         classes, order = int(labels.max()) + 1, self._tree.order

@@ -1,6 +1,6 @@
 """What a strategy needs from a learner: a score for each task and class."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,6 +9,7 @@ from scipy import sparse
 
 from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.labeling.learning.parameters import KERNEL
+from hlq_ls_plugin.labeling.parts import Pair
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Scores:
     guess: Ints  # the best class
     margin: Floats  # its score less the runner-up's
     held_out: sparse.csr_array | None = None  # as `table`, but blind to each task's own label
+    # Each task's chance of having an option, where classes were learnt by their parts.
+    option_chance: Callable[[Pair], Floats] | None = None
 
     @classmethod
     def from_blocks(cls, blocks: Iterable[Floats], default: Ints) -> "Scores":

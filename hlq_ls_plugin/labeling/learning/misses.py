@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.audit.answers import OPEN
+from hlq_ls_plugin.labeling.audit.options import PromisedOption
 from hlq_ls_plugin.labeling.audit.promise import Promise
 from hlq_ls_plugin.labeling.learning.member_curve import MemberCurve
 from hlq_ls_plugin.labeling.learning.parameters import MISSES
@@ -32,6 +33,11 @@ class Count:
     def evenly(cls, means: Floats) -> "Count":
         return cls(means, np.full(len(means), 1 / len(means)))
 
+    @classmethod
+    def around(cls, estimate: float) -> "Count":
+        """For an estimate from calibrated chances."""
+        return cls.evenly(estimate * _factors(MISSES.spreads[0]))
+
 
 class MissEstimator:
     """Keeps the estimates for as long as the learner's fit lasts."""
@@ -52,9 +58,14 @@ class MissEstimator:
     def __call__(self) -> "Misses":
         predictor = self._predictor
         if self._latest is None or self._latest.scores is not predictor.scores():
-            promised = [self._classes.index(label) for label in self._promise.recall]
+            promised = [
+                self._classes.index(label)
+                for label in self._promise.recall
+                if label in self._classes
+            ]
             error = _error_by_class(predictor, self._promise.second_opinions)
             are_values = self._choices_are_free and len(self._classes) > MISSES.max_free_classes
+            are_values |= predictor.scores().option_chance is not None
             self._latest = Misses(
                 predictor, error, self._points, self._words, promised, not are_values
             )
@@ -137,12 +148,26 @@ class Misses:
     def wrong_about(self, code: int) -> Floats:
         """For each task, the probability that its guess wrongly is, or is not, the class."""
         if code not in self.seen:
-            return np.full(len(self._labels), 1 / (np.count_nonzero(self._labels >= 0) + 2))
+            return self._chance_of_unseen()
         # The larger the class, the more the learner knows that the ranking does not.
         trust = self.sizes[code] / (self.sizes[code] + MISSES.well_learnt)
         ranked = self.curves[code].chance(MISSES.caution)
         missed = self._chance_by_score(code) ** trust * ranked ** (1 - trust)
         return np.where(self.scores.guess == code, self._error, missed)
+
+    def has_seen(self, option: PromisedOption) -> bool:
+        return bool(option.in_class()[self.seen].any())
+
+    def wrong_about_option(self, option: PromisedOption, is_guessed: Mask) -> Floats:
+        """For each task, the probability that `is_guessed` is wrong about its having the option."""
+        if not (self.has_seen(option) and self.scores.option_chance):
+            return self._chance_of_unseen()
+        chance = self.scores.option_chance(option.pair)
+        return np.where(is_guessed, 1 - chance, chance)
+
+    def error_per_doubt(self, among: Mask) -> float:
+        """Corrects the chances of options. They are fitted to lessons, and so are too doubtful."""
+        return float((self._error[among].sum() + 1) / ((1 - self._best_score[among]).sum() + 1))
 
     def counts(self, labels: Ints, among: Mask) -> dict[int, Count]:
         """For each class that has been seen, its members `among` that have another label."""
@@ -151,9 +176,8 @@ class Misses:
         outdated = np.bincount(guess, (1 - self._error) * is_outdated, len(self.sizes))
         missed = outdated[:, None]
         for group, spread in zip((~is_confident, is_confident), MISSES.spreads, strict=True):
-            factors = np.exp(spread * ndtri(QUANTILES))
             expected = self._missed_by_scores(among & group & ~is_outdated)
-            missed = missed + np.outer(expected, factors / factors.mean())
+            missed = missed + np.outer(expected, _factors(spread))
         counts = {code: Count.evenly(missed[code]) for code in self.seen.tolist()}
         for code, curve in self.curves.items():
             means = curve.members_among(among & (guess != code) & (labels != code))
@@ -171,6 +195,9 @@ class Misses:
     def confidence(self, labels: Ints) -> Floats:
         """For each task, the probability that its label in `labels` is right."""
         return np.where(labels == self.scores.guess, 1 - self.error, self._error)
+
+    def _chance_of_unseen(self) -> Floats:
+        return np.full(len(self._labels), 1 / (np.count_nonzero(self._labels >= 0) + 2))
 
     def _chance_by_score(self, code: int) -> Floats:
         own_score = self.scores.table[:, [code]].toarray()[:, 0]
@@ -196,6 +223,12 @@ class Misses:
     @cached_property
     def _best_score(self) -> Floats:
         return self.scores.table.max(axis=1).toarray().astype(float)
+
+
+def _factors(spread: float) -> Floats:
+    """Quantiles of a log-normal factor whose mean is 1."""
+    factors = np.exp(spread * ndtri(QUANTILES))
+    return factors / factors.mean()
 
 
 def _error_by_class(predictor: Predictor, second_opinions: bool) -> Floats:

@@ -122,6 +122,29 @@ class MissParameters:
     spreads: tuple[float, float] = (1.0, 1.8)
 
 
+@dataclass(frozen=True)
+class PartsParameters:
+    """Chosen with benchmarks/tags.py."""
+
+    vector_ridge: float = 2.0  # of the linear models
+    word_ridge: float = 0.1
+    linear_examples: int = 1500
+    # An option's log-odds: the weight of all votes, then the vectors' and the words' parts of it.
+    prior_weights: tuple[float, ...] = (4.5, 0.5, 1.0)
+    weight_spreads: tuple[float, float] = (2.0, 0.8)  # shared, and for each question
+    bias_spreads: tuple[float, float] = (0.5, 0.4)  # shared, and for each option
+    max_fitted: int = 3000  # answers that the odds are fitted to
+    max_steps: int = 40
+    changes: int = 4  # a task has 2 ** changes candidates
+    prior_hits: float = 3.0  # a combination's own lift takes over after about this many answers
+    chance_to_add: float = 0.15  # a less likely guess is not worth a new class
+    fallbacks: int = 200  # the commonest classes, for a task none of whose candidates is a class
+    slope: float = 6.0  # log-odds of being right, for each unit of margin
+    whole_novelty: float = 0.03  # see wholes.py
+    whole_freedom: float = 0.4
+
+
+PARTS = PartsParameters()
 METRIC = MetricParameters()
 KERNEL = KernelParameters()
 LOCAL_MODELS = LocalModelParameters()

@@ -34,6 +34,8 @@ class Words:
         self.of_tasks = sparse.csr_array(self._vectorizer.fit_transform(documents))
 
     def of_classes(self, codes: Ints) -> sparse.csr_array:
-        names = [self._classes[code] for code in codes]
+        return self.of_names([self._classes[code] for code in codes])
+
+    def of_names(self, names: Sequence[Any]) -> sparse.csr_array:
         spaced = [NAME_BREAK.sub(" ", name) if isinstance(name, str) else "" for name in names]
         return sparse.csr_array(self._vectorizer.transform(spaced))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
-from hlq_ls_plugin.labeling.audit.recall import RecallAudit, recall_allowance
+from hlq_ls_plugin.labeling.audit.recall import OptionAudit, RecallAudit, recall_allowance
 from hlq_ls_plugin.labeling.learning.misses import Misses
 from hlq_ls_plugin.labeling.planning.costs import in_bands
 from hlq_ls_plugin.labeling.planning.parameters import RECALL, ROUNDS
@@ -53,8 +53,12 @@ class RecallPlanner:
         shortfall: Callable[[Floats], float],
     ) -> None:
         self._audit, self._available = audit, available
-        self._is_seen = audit.code in misses.curves
-        wrong = RECALL.optimism * misses.wrong_about(audit.code)
+        if isinstance(audit, OptionAudit):
+            self._is_seen = misses.has_seen(audit.option)
+            wrong = misses.wrong_about_option(audit.option, audit.ledger.guess == 1)
+        else:
+            self._is_seen = audit.code in misses.curves
+            wrong = RECALL.optimism * misses.wrong_about(audit.code)
         # A draw that nobody settles counts as an error, whatever its class.
         self._wrong, self._unsettled = wrong[available], _unsettled_share(audit, awaited)
         self._shortfall = shortfall(np.minimum(wrong + self._unsettled, 1))

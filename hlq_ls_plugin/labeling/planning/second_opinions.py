@@ -4,7 +4,7 @@ import numpy as np
 
 from hlq_ls_plugin.arrays import Floats, Mask, State, stored
 from hlq_ls_plugin.labeling.audit.answers import Answers
-from hlq_ls_plugin.labeling.audit.recall import JointAudit, RecallAudit
+from hlq_ls_plugin.labeling.audit.recall import JointAudit, OptionAudit, RecallAudit
 from hlq_ls_plugin.labeling.audit.sequential import SequentialAudit
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
 from hlq_ls_plugin.labeling.planning.parameters import SECOND_OPINIONS
@@ -47,13 +47,22 @@ class SecondOpinions:
         """Without a second opinion a disagreement takes the worse case, which one may rule out."""
         ledger, first = audit.ledger, audit.evidence()[0]
         if isinstance(audit, RecallAudit):
-            is_member = self._predictor.second_agrees(np.full(len(first), audit.code))
+            is_member = self._second_is_member(audit)
             agrees = np.where(ledger.guess == 1, is_member, 1 - is_member)
         else:
             agrees = self._predictor.second_agrees(ledger.guess)
         if_drawn, if_not = -ledger.weight * agrees, ledger.weight * (1 - agrees) * (first >= 0)
         disagrees = self._answers.labelled & (first != ledger.guess)
         return np.where(ledger.weight < 0, if_drawn, if_not) * disagrees
+
+    def _second_is_member(self, audit: RecallAudit) -> Floats:
+        """An option is in many classes. Unless the first answer is repeated, the guess is taken."""
+        if not isinstance(audit, OptionAudit):
+            return self._predictor.second_agrees(np.full(len(self._answers), audit.code))
+        first, second = self._answers.first.current, self._answers.second.current
+        repeats = self._predictor.second_agrees(first)
+        expected = repeats * audit.has(first) + (1 - repeats) * (audit.ledger.guess == 1)
+        return np.where(second >= 0, audit.has(second), expected)
 
     def _helps_audit(self, audit: SequentialAudit, price: float) -> Mask:
         gain = self._gain(audit)

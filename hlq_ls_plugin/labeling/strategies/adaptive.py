@@ -6,6 +6,7 @@ Each round asks for lessons, which are chosen to teach, and draws, which are cho
 import math
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from hlq_ls_plugin.labeling.audit.sequential import SequentialAudit
 from hlq_ls_plugin.labeling.learning.calibration import ErrorCurve
 from hlq_ls_plugin.labeling.learning.misses import MissEstimator
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
-from hlq_ls_plugin.labeling.missed import Missed, missed_by_learner
+from hlq_ls_plugin.labeling.missed import Missed, missed_by_learner, missed_by_option
 from hlq_ls_plugin.labeling.planning.costs import CostModel, in_bands
 from hlq_ls_plugin.labeling.planning.lessons import least_certain, unvisited_centres
 from hlq_ls_plugin.labeling.planning.parameters import (
@@ -42,7 +43,9 @@ class Adaptive:
     def __init__(self, job: Job, predictor: Predictor, misses: MissEstimator, state: State) -> None:
         self._job, self._answers, self._machine = job, job.answers, job.machine
         self._predictor, self._misses = predictor, misses
-        self._audits = JointAudit(job.answers, job.machine, job.promise, job.classes, state)
+        self._audits = JointAudit(
+            job.answers, job.machine, job.promise, job.classes, job.promised_options, state
+        )
         self._audit = self._audits.errors
         self._search = RareSearch(job.answers, state)
         self._questions: Ints = state.get("questions", NO_ROWS)  # chosen, though maybe not asked
@@ -117,11 +120,18 @@ class Adaptive:
         seconds = SECOND_OPINIONS.usual_share + slips.rate if promise.second_opinions else 0
         return firsts * (1 + seconds)
 
-    def missed(self, labels: Ints) -> dict[int, Missed]:
-        bounds = np.full(len(self._job.classes), self._audit.proof().max_errors)
-        for audit in self._audits.recalls:
-            bounds[audit.code] = min(bounds[audit.code], audit.proof().max_errors)
-        return missed_by_learner(self._misses(), labels, self._machine.standing, bounds)
+    def missed(self, labels: Ints) -> dict[Any, Missed]:
+        misses, by_machine = self._misses(), self._machine.standing
+        most = self._audit.proof().max_errors
+        proved = {audit.label: audit.proof().max_errors for audit in self._audits.recalls}
+
+        def bound(name: Any) -> int:
+            return min(most, proved.get(name, most))
+
+        if misses.scores.option_chance:
+            return missed_by_option(misses, self._job.combinations, labels, by_machine, bound)
+        bounds = np.array(list(map(bound, self._job.classes)), int)
+        return self._job.by_name(missed_by_learner(misses, labels, by_machine, bounds))
 
     def recall_standings(self) -> list[RecallStanding]:
         return [planner.standing(len(self._waiting())) for planner in self._recall_planners()]
@@ -148,7 +158,7 @@ class Adaptive:
     def _next_round(self, rng: np.random.Generator) -> Ints | None:
         """New questions, or None if the answers awaited should come first."""
         if self._rounds == 0 and not len(self._waiting()):
-            clusters = LESSONS.cover_per_class * len(self._job.classes)
+            clusters = LESSONS.cover_per_class * self._job.expected_classes
             return self._centres(max(LESSONS.min_cover, clusters))
         if self._must_wait():
             return None
@@ -338,7 +348,7 @@ class Adaptive:
         return unvisited_centres(self._job.tree, clusters, visited, self._available())
 
     def _class_is_unseen(self) -> bool:
-        return len(self._answers.unseen(len(self._job.classes))) > 0
+        return len(self._job.unseen()) > 0
 
     def _unsearched(self) -> Ints:
         """Where a class that nobody has seen yet could still be."""

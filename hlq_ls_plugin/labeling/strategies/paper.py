@@ -1,5 +1,7 @@
 """Algorithm 1 of Kpotufe, Urner and Ben-David, "Hierarchical Label Queries" (COLT 2015)."""
 
+from typing import Any
+
 import numpy as np
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask, State
@@ -104,8 +106,8 @@ class Paper:
         """The worst case, since the listing learns nothing that would predict purity."""
         return float(self._unproved().sum())
 
-    def missed(self, labels: Ints) -> dict[int, Missed]:
-        return missed_by_sample(self.draws(), labels, self._job.machine.standing)
+    def missed(self, labels: Ints) -> dict[Any, Missed]:
+        return self._job.by_name(missed_by_sample(self.draws(), labels, self._job.machine.standing))
 
     def recall_standings(self) -> list[RecallStanding]:
         return []

@@ -7,7 +7,9 @@ from hlq_ls_plugin.arrays import Floats, Ints, State
 from hlq_ls_plugin.labeling.audit.answers import Answers
 from hlq_ls_plugin.labeling.audit.certificate import Draws, Proof
 from hlq_ls_plugin.labeling.audit.machine_labels import MachineLabels
+from hlq_ls_plugin.labeling.audit.options import PromisedOption
 from hlq_ls_plugin.labeling.audit.promise import Promise
+from hlq_ls_plugin.labeling.learning.combinations import Combinations
 from hlq_ls_plugin.labeling.missed import Missed
 from hlq_ls_plugin.labeling.planning.recall import RecallStanding
 from hlq_ls_plugin.trees import Tree
@@ -24,6 +26,20 @@ class Job:
     promise: Promise
     budget: int | None
     seed: int
+    combinations: Combinations
+    promised_options: list[PromisedOption]
+
+    @property
+    def expected_classes(self) -> int:
+        """How many classes, from the first on, some task is expected to have."""
+        return 0 if self.combinations.guesses_classes else len(self.classes)
+
+    def by_name(self, by_code: dict[int, Missed]) -> dict[Any, Missed]:
+        return {self.classes[code]: missed for code, missed in by_code.items()}
+
+    def unseen(self) -> Ints:
+        """The expected classes that no task's first answer has."""
+        return self.answers.unseen(self.expected_classes)
 
 
 class Strategy(Protocol):
@@ -53,8 +69,8 @@ class Strategy(Protocol):
     def forecast(self, promise: Promise) -> float:
         """An estimate of the answers still needed to keep `promise`."""
 
-    def missed(self, labels: Ints) -> dict[int, Missed]:
-        """For each class that people have given, what the final `labels` leave out of it."""
+    def missed(self, labels: Ints) -> dict[Any, Missed]:
+        """For each class or option that people have given, what the final `labels` miss of it."""
 
     def recall_standings(self) -> list[RecallStanding]:
         """Where each recall promise stands, until it is proved."""
