@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from hlq_ls_plugin.campaign.method import parts_for
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.campaign.observe.verdicts import Procedure, verdict
 from hlq_ls_plugin.campaign.options import Options
@@ -33,4 +34,5 @@ def labelled_project(project: Project, options: Options, cache_dir: Path) -> Lab
             vectors=embedded.vectors[rows],
             texts=vectoriser.texts([ids[row] for row in rows], cache.data),
             unlabelled=len(labels) - len(rows),
+            parts=parts_for(form.questions),
         )

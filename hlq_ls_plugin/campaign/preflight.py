@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hlq_ls_plugin.campaign.method import recall_for
 from hlq_ls_plugin.campaign.options import Options, names_in
 from hlq_ls_plugin.campaign.state.records import Run, Samples, Sync
 from hlq_ls_plugin.campaign.state.store import Store
@@ -51,12 +52,9 @@ def prepared(
     controls = form.questions.controls
     listed = {option for control in controls for option in control.options}
     is_all_listed = all(control.options and not control.options_field for control in controls)
-    named = {"--human-only": names_in(options.human_only), "--recall": options.recall_targets}
-    for flag, names in named.items():
-        if is_all_listed and (unknown := set(names) - listed):
-            raise InputError(f"{flag} names {min(unknown)!r}, which is not a class here.")
-    if options.recall and not form.questions.classes:
-        raise InputError("--recall needs one question that takes one of its listed options.")
+    if is_all_listed and (unknown := set(names_in(options.human_only)) - listed):
+        raise InputError(f"--human-only names {min(unknown)!r}, which is not a class here.")
+    recall_for(form.questions, options)
     media = Media(project.studio, names_in(options.allow_hosts))
     return Prepared(form, media, Vectoriser(form, options, media, cache_dir))
 

@@ -12,6 +12,7 @@ import typer
 from hlq_ls_plugin.campaign.options import Options, names_in
 from hlq_ls_plugin.cli import flags
 from hlq_ls_plugin.cli.wording import say
+from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.progress import progress
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def simulate(
     ] = None,
     project: flags.ProjectId = None,
     text_column: Annotated[str, typer.Option(help="The column of texts.")] = "text",
-    label_column: Annotated[str, typer.Option(help="The column of labels.")] = "label",
+    label_column: Annotated[str, typer.Option(help="The column of labels, or several with commas.")] = "label",
     slips: Annotated[float, typer.Option(help="The share of answers that are slips.")] = 0.0,
     diagnose: Annotated[bool, typer.Option("--diagnose", help="Add the papers' measures.")] = False,
     as_json: flags.AsJson = False,
@@ -87,12 +88,10 @@ def _trial(
     """One run's outcome for scripts, and for people."""
     from hlq_ls_plugin.simulation import diagnostics, run
 
-    label_named = {str(label).casefold(): label for label in data.labels.tolist()}
-    recall = {label_named.get(n.casefold(), n): s for n, s in options.recall_targets.items()}
+    recall = _recall(data, options)
+    settings = {"texts": data.texts, "parts": data.parts, "recall": recall, **options.method}
     with progress("Simulating"):
-        score, labeler = run.simulate(
-            data.vectors, data.labels, slips, texts=data.texts, recall=recall, **options.method
-        )
+        score, labeler = run.simulate(data.vectors, data.labels, slips, **settings)
     model, diagnosis = options.text_model if data.texts else None, None
     heading = f"Strategy {options.strategy}, tree {options.tree}" + f", model {model}" * bool(model)
     lines = list(_outcome(score, options, slips))
@@ -110,6 +109,18 @@ def _trial(
     }
     size = f"{score.tasks:,} tasks in {len(set(data.labels.tolist())):,} classes"
     return record, [f"{heading}: {size}", *(f"  {line}" for line in lines)]
+
+
+def _recall(data: "LabelledFile", options: Options) -> dict[Any, float]:
+    """The promised shares by the data's own classes, or by their parts."""
+    labels = set(data.labels.tolist())
+    known = {str(label): label for label in labels}
+    if data.parts:
+        pairs = {pair for label in labels for pair in data.parts.split(label)}
+        known = {name: pair for pair in sorted(pairs) for name in (pair[1], ":".join(pair))}
+    if unknown := options.recall_targets.keys() - known.keys():
+        raise InputError(f"--recall names {min(unknown)!r}, which no row has.")
+    return {known[name]: share for name, share in options.recall_targets.items()}
 
 
 def _outcome(score: "Score", options: Options, slips: float) -> Iterator[str]:

@@ -66,9 +66,13 @@ class Control:
         return bool(self.options_field or self.variable_options)
 
     @property
+    def is_flat(self) -> bool:
+        """Whether each of its choices is a plain name."""
+        return self.tag in ("Choices", "Pairwise") and not self.is_nested
+
+    @property
     def is_plain(self) -> bool:
-        """Whether it takes one choice from a flat list."""
-        return self.tag in ("Choices", "Pairwise") and not (self.is_nested or self.is_multiple)
+        return self.is_flat and not self.is_multiple
 
     @property
     def kind(self) -> list[Any]:

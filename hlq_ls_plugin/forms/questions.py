@@ -14,7 +14,7 @@ from typing import Any
 from hlq_ls_plugin.forms.controls import Control, Data, leaves_in, picks_in, replaced
 
 Answers = dict[str, Any]  # by the control's name, for those that are answered
-Part = tuple[str, str]  # a control's name, and one of its choices or paths as JSON
+Part = tuple[str, str]  # a control's name and one choice, or as JSON a path or a rating
 NO_DATA: Data = {}
 
 
@@ -41,7 +41,7 @@ class Questions:
     def may_be_empty(self) -> bool:
         """Whether choosing nothing is the answer "none of these", rather than no answer."""
         is_demanded = any(c.is_required and not c.conditions for c in self.controls)
-        return not is_demanded and (self.only is None or self.only.is_multiple)
+        return self.has_parts and not is_demanded
 
     @property
     def needs_data(self) -> bool:
@@ -130,7 +130,7 @@ class Questions:
     def split(self, label: str) -> list[Part]:
         """What can be learnt on its own: each single answer, and each pick of a multiple one."""
         return [
-            (name, json.dumps(pick, ensure_ascii=False))
+            (name, str(pick) if self.by_name[name].is_flat else json.dumps(pick, ensure_ascii=False))
             for name, answer in self.answers(label).items()
             for pick in (picks_in(answer) if self.by_name[name].is_multiple else [answer])
         ]
@@ -139,13 +139,28 @@ class Questions:
         """The label with these parts, or None if nobody could submit it."""
         picks = defaultdict(list)
         for name, pick in parts:
-            picks[name].append(json.loads(pick))
+            picks[name].append(pick if self.by_name[name].is_flat else json.loads(pick))
         if any(len(found) > self._most_picks(name, len(found)) for name, found in picks.items()):
             return None
         label = self.label_of(
             {name: p if self.by_name[name].is_multiple else p[0] for name, p in picks.items()}
         )
         return label if label is not None and self.is_complete(label) else None
+
+    @property
+    def has_parts(self) -> bool:
+        return self.only is None or self.only.is_multiple
+
+    def part_named(self, name: str) -> Part | None:
+        """The choice that a lead calls `name`, or `control:name` where several controls have it."""
+        found = [
+            (control.name, option)
+            for control in self.controls
+            if control.is_flat or control.tag == "Rating"
+            for option in control.options
+            if name in (option, f"{control.name}:{option}")
+        ]
+        return found[0] if len(found) == 1 else None
 
     def _most_picks(self, name: str, if_unlimited: int) -> int:
         control = self.by_name[name]

@@ -103,7 +103,7 @@ class Survey:
 
     def _by_question(self, result: Result) -> list[QuestionFindings]:
         questions, labeler = self._observer.form.questions, self.model.labeler
-        if questions.only and not questions.only.is_multiple:
+        if not questions.has_parts:
             return []
         draws = labeler.draws()
         checks = [
@@ -121,7 +121,7 @@ class Survey:
                 draws=len(checks),
                 wrong=sum(guess.get(name) != answer.get(name) for guess, answer in checks),
                 options=[
-                    (" / ".join(leaves_in(json.loads(part[1]))), human[part], machine[part])
+                    (part[1], human[part], machine[part])
                     for part, _ in (human + machine).most_common()
                     if part[0] == name
                 ],

@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from hlq_ls_plugin.arrays import Floats
 from hlq_ls_plugin.embeddings.given import reading
 from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.labeling import Parts
 from hlq_ls_plugin.simulation import exports
+from hlq_ls_plugin.simulation.labels import as_label, as_row_label, parts_of
 from hlq_ls_plugin.simulation.tables import cell_text, plain, read_records
 
 
@@ -24,6 +26,7 @@ class LabelledFile:
     vectors: Floats | None = None
     texts: list[str] | None = None
     unlabelled: int = 0  # rows left out: they have no label, or their annotations are tied
+    parts: Parts | None = None
 
 
 def read_labelled(
@@ -33,7 +36,7 @@ def read_labelled(
         if path.suffix.lower() == ".npz":
             found = _read_npz(path)
         else:
-            found = _read_table(path, plain(text_column), plain(label_column))
+            found = _read_table(path, plain(text_column), [*map(plain, label_column.split(","))])
     if found.unlabelled and not len(found.labels):
         raise InputError(f"None of the {found.unlabelled:,} rows of {path} has a label.")
     if not len(found.labels):
@@ -60,16 +63,24 @@ def _read_npz(path: Path) -> LabelledFile:
     return LabelledFile(labels[known], vectors=vectors[known], unlabelled=int((~known).sum()))
 
 
-def _read_table(path: Path, text_column: str, label_column: str) -> LabelledFile:
-    tasks = exports.by_task(read_records(path, [text_column, label_column]))
-    spelling: dict[str, str] = {}
+def _read_table(path: Path, text_column: str, label_columns: list[str]) -> LabelledFile:
+    tasks = exports.by_task(read_records(path, [text_column, *label_columns]))
+    spelling: dict[tuple[str, str], str] = {}
+
+    def label_of(record: dict[str, Any]) -> str:
+        cells = {column: _label(record.get(column)) for column in label_columns}
+        cells = {c: spelling.setdefault((c, plain(cell)), cell) for c, cell in cells.items() if cell}
+        if len(label_columns) == 1 or not cells:
+            return "".join(cells.values())
+        return as_row_label({column: cell for column, cell in cells.items() if cell != "[]"})
+
     texts, labels = [], []
     for records in tasks:
-        answers = (_label(record.get(label_column)) for record in records)
-        if label := _majority(spelling.setdefault(plain(a), a) for a in answers if a):
+        if label := _majority(filter(None, map(label_of, records))):
             texts.append(cell_text(records[0].get(text_column)))
             labels.append(label)
-    return LabelledFile(np.array(labels), texts=texts, unlabelled=len(tasks) - len(labels))
+    parts = parts_of(labels, label_columns)
+    return LabelledFile(np.array(labels), None, texts, len(tasks) - len(labels), parts)
 
 
 def _label(value: Any) -> str:
@@ -81,8 +92,7 @@ def _label(value: Any) -> str:
     if not isinstance(value, list):
         return cell_text(value)
     paths = (item if isinstance(item, list) else [item] for item in value)
-    choices = sorted({" > ".join(map(cell_text, path)) for path in paths})
-    return json.dumps(choices, ensure_ascii=False) if len(choices) != 1 else choices[0]
+    return as_label({" > ".join(map(cell_text, path)) for path in paths})
 
 
 def _majority(labels: Iterable[str]) -> str | None:

@@ -77,6 +77,16 @@ def test_simulate_reads_texts(tmp_path):
     assert "200 tasks in 2 classes" in output and "True error: 0.00%" in output
 
 
+def test_several_label_columns_and_lists_of_tags_have_parts(tmp_path):
+    rows = [{"text": "a", "mood": "good", "tags": ["y", "x"]}, {"text": "b", "tags": ["x"]}]
+    (path := tmp_path / "set.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert read_labelled(path, label_column="mood").parts is None
+    for columns, single in (("tags", set()), ("mood,tags", {"mood"})):
+        data = read_labelled(path, label_column=columns)
+        assert data.parts.exclusive == single and data.parts.split(data.labels[1]) == [("tags", "x")]
+        assert [data.parts.join(frozenset(data.parts.split(x))) for x in data.labels] == [*data.labels]
+
+
 def test_theorem_7s_bound_takes_the_best_level():
     # Level 1: 2 * 2 * 0.01 of the tasks, and alpha = (ln 2e6 + ln 160) / 1e6.
     assert label_bound(10**6, 1, [1, 0, 0], Promise(0.01, 0.05)) == 40_020

@@ -26,7 +26,7 @@ FORM = questions(
     choices("tags", "pqr", 'choice="multiple" maxUsages="2"'),
     '<Rating name="stars" toName="t" maxRating="2"/>',
 )
-PARTS = [(control, json.dumps(option)) for control, option in FORM.paths if control != "stars"]
+PARTS = list(FORM.paths)
 
 
 def test_a_label_does_not_depend_on_the_order_of_the_options():
@@ -61,12 +61,12 @@ def test_where_empty_is_an_answer(controls, label):
     ],
 )
 def test_parts_join_only_into_what_a_person_could_submit(answers, joined):
-    label = FORM.join((name, json.dumps(pick)) for name, picks in answers.items() for pick in picks)
+    label = FORM.join((name, str(pick)) for name, picks in answers.items() for pick in picks)
     assert (label and json.loads(label)) == joined
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
-@given(st.sets(st.sampled_from([*PARTS, ("stars", "1")])))
+@given(st.sets(st.sampled_from(PARTS)))
 def test_a_joined_label_survives_being_written_read_and_split(parts):
     if label := FORM.join(parts):
         assert FORM.offers(label) and set(FORM.split(label)) <= parts

@@ -59,6 +59,14 @@ def test_one_run_fills_in_every_question(new_site, tmp_path):
     site.check_undone()
 
 
+def test_the_recall_of_one_tag_is_proved(new_site):
+    labels = [json.dumps(answers, sort_keys=True) for answers in ANSWERS]
+    site = new_site(TWO_LEVELS, *blob_tasks(150, names=labels), recall="Rude=0.6")
+    (proved,) = site.finish().certificate["recall"]
+    site.check()
+    assert proved["bound"] >= 0.6 and "Rude" in site.status.promise
+
+
 def test_a_question_that_is_added_makes_the_older_answers_incomplete(new_site):
     one = TWO_LEVELS[: TWO_LEVELS.index("<View visibleWhen")] + "</View>"
     site = new_site(one, *blob_tasks(120, names=["Good", "Bad"]))

@@ -28,20 +28,10 @@ def fate(config):
 def two_labels(questions, data):
     """One that takes the first option of every question, and one that takes the last."""
 
-    def pick(control, index):
-        own = [[option] for option in control.own_options(data)[:1] * 2]
-        options = control.own_options(data)
-        path = list(control.paths[index]) if control.paths else [options[index]]
-        if control.tag == "Rating":
-            return int(path[0])
-        if control.is_nested or control.tag == "Taxonomy":
-            return path if control.paths else own[index]
-        return path[0]
+    def part(control, index):
+        path = control.paths[index] if control.paths else control.own_options(data)[:1]
+        if control.is_flat or control.tag == "Rating":
+            return control.name, path[0] if control.paths else control.own_options(data)[index]
+        return control.name, json.dumps(list(path) if control.is_multiple else [list(path)])
 
-    def parts(index):
-        for control in questions.controls:
-            chosen = pick(control, index)
-            is_wrapped = isinstance(chosen, list) and not control.is_multiple
-            yield control.name, json.dumps([chosen] if is_wrapped else chosen)
-
-    return [questions.join(parts(index)) for index in (0, -1)]
+    return [questions.join(part(c, index) for c in questions.controls) for index in (0, -1)]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hlq_ls_plugin.arrays import Ints, State
+from hlq_ls_plugin.campaign.method import parts_for, recall_for
 from hlq_ls_plugin.campaign.observe import question
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.campaign.observe.verdicts import Verdict
@@ -61,7 +62,8 @@ class TaskLabeler:
                 embedded.vectors[position],
                 self.question.classes if form.questions.classes else None,
                 **options.method,
-                recall=options.recall_targets,
+                recall=recall_for(form.questions, options),
+                parts=parts_for(form.questions),
                 budget=options.budget or None,
                 texts=texts and [texts[index] for index in position],
                 state=state,
