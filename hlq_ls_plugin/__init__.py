@@ -7,7 +7,7 @@ from hlq_ls_plugin.errors import HlqError, InputError
 if TYPE_CHECKING:
     from hlq_ls_plugin.labeling import Certificate, Labeler, Parts, Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Certificate", "HlqError", "InputError", "Labeler", "Parts", "Result"]
 
 

@@ -32,7 +32,9 @@ def simulate(
     ] = None,
     project: flags.ProjectId = None,
     text_column: Annotated[str, typer.Option(help="The column of texts.")] = "text",
-    label_column: Annotated[str, typer.Option(help="The column of labels, or several with commas.")] = "label",
+    label_column: Annotated[
+        str, typer.Option(help="The column of labels, or several with commas.")
+    ] = "label",
     slips: Annotated[float, typer.Option(help="The share of answers that are slips.")] = 0.0,
     diagnose: Annotated[bool, typer.Option("--diagnose", help="Add the papers' measures.")] = False,
     as_json: flags.AsJson = False,

@@ -130,7 +130,10 @@ class Questions:
     def split(self, label: str) -> list[Part]:
         """What can be learnt on its own: each single answer, and each pick of a multiple one."""
         return [
-            (name, str(pick) if self.by_name[name].is_flat else json.dumps(pick, ensure_ascii=False))
+            (
+                name,
+                str(pick) if self.by_name[name].is_flat else json.dumps(pick, ensure_ascii=False),
+            )
             for name, answer in self.answers(label).items()
             for pick in (picks_in(answer) if self.by_name[name].is_multiple else [answer])
         ]

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -17,7 +16,6 @@ from hlq_ls_plugin.campaign.observe.task_labeler import GONE, TaskLabeler
 from hlq_ls_plugin.embeddings.images import decode_image
 from hlq_ls_plugin.errors import HlqError
 from hlq_ls_plugin.forms.content import addresses_in, text_in
-from hlq_ls_plugin.forms.controls import leaves_in
 from hlq_ls_plugin.forms.questions import Part
 from hlq_ls_plugin.labeling import Result
 from hlq_ls_plugin.reporting.findings import (

@@ -69,7 +69,9 @@ def _read_table(path: Path, text_column: str, label_columns: list[str]) -> Label
 
     def label_of(record: dict[str, Any]) -> str:
         cells = {column: _label(record.get(column)) for column in label_columns}
-        cells = {c: spelling.setdefault((c, plain(cell)), cell) for c, cell in cells.items() if cell}
+        cells = {
+            c: spelling.setdefault((c, plain(cell)), cell) for c, cell in cells.items() if cell
+        }
         if len(label_columns) == 1 or not cells:
             return "".join(cells.values())
         return as_row_label({column: cell for column, cell in cells.items() if cell != "[]"})

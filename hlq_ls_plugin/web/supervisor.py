@@ -36,7 +36,7 @@ class Supervisor:
         self._settings = settings
         self._requests: queue.SimpleQueue[tuple[int, bool] | None] = queue.SimpleQueue()
         self._workers: dict[int, Worker] = {}
-        self._trained_at: dict[int, float] = {}  # events that came while a worker was leaving
+        self._trained_at: dict[int, float] = {}  # of each project's latest START_TRAINING
 
     def wake(self, project_id: int, to_train: bool = False) -> None:
         """Returns at once. `to_train` may begin a new run after an undo."""
@@ -85,8 +85,10 @@ class Supervisor:
         for project_id, worker in list(self._workers.items()):
             if worker.process.exitcode == 0:
                 del self._workers[project_id]
-                if time.monotonic() - self._trained_at.pop(project_id, -math.inf) < RESTART_SECONDS:
-                    self._start(project_id, to_train=True)
+                trained_at = self._trained_at.pop(project_id, -math.inf)
+                to_train = time.monotonic() - trained_at < RESTART_SECONDS
+                if worker.wake_up.acquire(block=False) or to_train:  # news came as it was leaving
+                    self._start(project_id, to_train)
             elif worker.process.exitcode and time.monotonic() - worker.started_at > RESTART_SECONDS:
                 self._start(project_id)
 

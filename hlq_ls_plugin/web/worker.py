@@ -48,7 +48,7 @@ def work(settings: ServeSettings, project_id: int, wake_up: Semaphore, to_train:
         os.nice(NICENESS)  # embedding must not slow the endpoints, or a Label Studio next to us
     try:
         project = Project(Studio(settings.state.server_url, settings.api_key), project_id)
-        backend = _await_backend(project)
+        backend = _await_backend(project, wake_up)
         if backend or project_id in settings.state.projects():
             with settings.state.open(project_id) as store, store.driving():
                 if backend and _is_asked_to_start(project, store.get(Run), backend, to_train):
@@ -59,14 +59,17 @@ def work(settings: ServeSettings, project_id: int, wake_up: Semaphore, to_train:
         sys.exit(1)
 
 
-def _await_backend(project: Project) -> Backend | None:
+def _await_backend(project: Project, wake_up: Semaphore) -> Backend | None:
     """Only Label Studio's own word starts a run, never a request to us."""
+    wake_up.acquire(block=False)
     try:
         project.settings()
     except InputError:
         return None
     for _ in range(CONNECT_SECONDS):
+        wake_up.acquire(block=False)
         if backend := our_backend(project):
+            wake_up.acquire(timeout=MIN_PAUSE_SECONDS)  # that request made the server call us
             return backend
         time.sleep(1)
     return None
@@ -111,9 +114,9 @@ def _drive(
             if time.monotonic() - checked_at > RECHECK_SECONDS:
                 checked_at = time.monotonic()
                 try:
-                    if not (current := reread_backend(project, backend)):
+                    if not (current := reread_backend(project, backend) or our_backend(project)):
                         return _disconnect(store)
-                    _follow(settings, project, current, store)
+                    _follow(settings, project, backend := current, store)
                 except Unavailable:
                     continue  # the loop reports it, and backs off
     return None

@@ -83,8 +83,12 @@ def test_several_label_columns_and_lists_of_tags_have_parts(tmp_path):
     assert read_labelled(path, label_column="mood").parts is None
     for columns, single in (("tags", set()), ("mood,tags", {"mood"})):
         data = read_labelled(path, label_column=columns)
-        assert data.parts.exclusive == single and data.parts.split(data.labels[1]) == [("tags", "x")]
-        assert [data.parts.join(frozenset(data.parts.split(x))) for x in data.labels] == [*data.labels]
+        assert data.parts.exclusive == single and data.parts.split(data.labels[1]) == [
+            ("tags", "x")
+        ]
+        assert [data.parts.join(frozenset(data.parts.split(x))) for x in data.labels] == [
+            *data.labels
+        ]
 
 
 def test_theorem_7s_bound_takes_the_best_level():

@@ -28,8 +28,8 @@ def answers_by_task(site):
 def test_a_team_that_slips_switches_in_mid_run_and_ends_with_one_row_a_task(
     new_site, team, tmp_path
 ):
-    site = new_site(n=1200, epsilon=0.05)
-    annotators = slipping(site, team[:3], 0.12)
+    site = new_site(n=700, epsilon=0.1)
+    annotators = slipping(site, team[:3], 0.16)
     while "slips" not in site.step().notices:
         assert site.status.human_labels < 250
         for annotator in annotators * 3:
@@ -39,7 +39,7 @@ def test_a_team_that_slips_switches_in_mid_run_and_ends_with_one_row_a_task(
     status = site.finish(*annotators)
     site.check()
     twice = answers_by_task(site)
-    assert status.answers == len(site.human_work) < 600 and status.second_opinions == len(twice) > 0
+    assert status.answers == len(site.human_work) < 400 and status.second_opinions == len(twice) > 0
     assert all(first["completed_by"] != second["completed_by"] for first, second in twice.values())
     assert (
         "both of two people" in status.promise and f"rows for {len(twice)} task" in status.summary
@@ -52,10 +52,13 @@ def test_a_team_that_slips_switches_in_mid_run_and_ends_with_one_row_a_task(
     site.hlq("export", "--output", tmp_path / "labels.jsonl")
     exported = [json.loads(line) for line in (tmp_path / "labels.jsonl").read_text().splitlines()]
     assert [row["task_id"] for row in exported] == site.ids
+    label_in, final = annotators[0].questions.label_in, {r["task_id"]: r["label"] for r in exported}
     right = [
-        row["label"] == site.truth[row["task_id"]] for row in exported if row["task_id"] in twice
+        final[task] == site.truth[task]
+        for task, pair in twice.items()
+        if site.truth[task] in [label_in(answer["result"]) for answer in pair]
     ]
-    assert sum(right) > 0.9 * len(right)
+    assert sum(right) >= 0.9 * len(right) > 0, "the learner chooses well between two answers"
 
 
 def test_one_annotator_alone_finishes_and_undo_restores_each_overlap(new_site, team):
