@@ -358,7 +358,7 @@ class Labeler:
             self.tree.points,
             lambda: self._words,
             self.promise,
-            self.classes,
+            self._combinations,
             self._choices_are_free,
         )
         self._strategy = STRATEGIES[self._name](self._job, self._predictor, misses, state)

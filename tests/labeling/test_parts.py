@@ -132,6 +132,19 @@ def test_tags_in_fixed_bundles_cost_no_more_than_classes():
 
 
 @pytest.mark.slow
+def test_a_rare_bundle_is_not_searched_for():
+    X, y = blobs(1500, classes=6, spread=0.5)
+    kept = (y > 0) | (np.cumsum(y == 0) <= 12)
+    X, y = X[kept], y[kept]
+    bundles = as_array(map(frozenset, ["ab", "ac", "ad", "bc", "bd", "cd"]))
+    as_classes, as_tags = Labeler(X), Labeler(X)
+    finish(as_classes, y)
+    finish(as_tags, bundles[y])
+    assert as_classes.state()["searched"].any()
+    assert not as_tags.state()["searched"].any()
+
+
+@pytest.mark.slow
 def test_only_labels_that_a_person_could_give_are_guessed():
     def valid(pairs):
         """One tag is required, and the first hides the second."""

@@ -69,6 +69,12 @@ class Combinations:
             row[self._columns_of_class[code]] = True
         return table[index]
 
+    def outnumber_options(self, codes: Ints) -> bool:
+        """Whether these classes are more than their options, unlike a choice or a tree of them."""
+        chosen = self.chosen(np.unique(codes[codes >= 0]))
+        distinct = np.unique(self.keys(chosen[chosen.any(axis=1)]))
+        return len(distinct) > chosen.any(axis=0).sum()
+
     def keys(self, chosen: Mask) -> Keys:
         return chosen @ self.option_keys
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,6 +11,7 @@ from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.audit.answers import OPEN
 from hlq_ls_plugin.labeling.audit.options import PromisedOption
 from hlq_ls_plugin.labeling.audit.promise import Promise
+from hlq_ls_plugin.labeling.learning.combinations import Combinations
 from hlq_ls_plugin.labeling.learning.member_curve import MemberCurve
 from hlq_ls_plugin.labeling.learning.parameters import MISSES
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
@@ -48,11 +48,12 @@ class MissEstimator:
         points: Floats,
         words: Callable[[], Words | None],
         promise: Promise,
-        classes: list[Any],
+        combinations: Combinations,
         choices_are_free: bool,
     ) -> None:
         self._predictor, self._points, self._words = predictor, points, words
-        self._promise, self._classes, self._choices_are_free = promise, classes, choices_are_free
+        self._promise, self._choices_are_free = promise, choices_are_free
+        self._combinations, self._classes = combinations, combinations.classes
         self._latest: Misses | None = None
 
     def __call__(self) -> "Misses":
@@ -65,7 +66,9 @@ class MissEstimator:
             ]
             error = _error_by_class(predictor, self._promise.second_opinions)
             are_values = self._choices_are_free and len(self._classes) > MISSES.max_free_classes
-            are_values |= predictor.scores().option_chance is not None
+            if self._combinations.has_parts:
+                are_values |= self._combinations.outnumber_options(predictor.labels())
+                are_values |= predictor.scores().option_chance is not None
             self._latest = Misses(
                 predictor, error, self._points, self._words, promised, not are_values
             )

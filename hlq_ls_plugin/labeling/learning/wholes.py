@@ -15,13 +15,13 @@ def are_best_learnt_whole(combinations: Combinations, answers: Ints) -> bool:
     the options come in fixed bundles: few answers are a new combination, and little about any
     question is left open by the others.
     """
-    codes, counts = np.unique(answers, return_counts=True)
-    chosen = combinations.chosen(codes)
-    keys = combinations.keys(chosen)
-    if len(np.unique(keys[chosen.any(axis=1)])) <= chosen.any(axis=0).sum():
+    if not combinations.outnumber_options(answers):
         return True
+    codes, counts = np.unique(answers, return_counts=True)
     if (counts == 1).sum() > PARTS.whole_novelty * len(answers):
         return False
+    chosen = combinations.chosen(codes)
+    keys = combinations.keys(chosen)
     questions, together = combinations.questions(), _entropy(keys, counts)
     left_open = sum(
         together - _entropy(keys - chosen[:, own] @ combinations.option_keys[own], counts)
