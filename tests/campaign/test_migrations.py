@@ -8,13 +8,16 @@ from types import SimpleNamespace
 
 import pytest
 
+from hlq_ls_plugin.campaign.observe import question
 from hlq_ls_plugin.campaign.observe.observer import Observer
 from hlq_ls_plugin.campaign.observe.verdicts import Procedure, verdict
-from hlq_ls_plugin.campaign.state.records import Overrides, Settings, Sync
+from hlq_ls_plugin.campaign.state.records import AskedQuestions, Overrides, Settings, Sync
 from hlq_ls_plugin.campaign.state.store import Store
+from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.reporting.export import export
 from hlq_ls_plugin.reporting.status import load_status
 from hlq_ls_plugin.web.report import project_page
+from tests.support.site import CONFIG
 
 STAGES = ("labelling", "writing", "finished")
 
@@ -65,6 +68,18 @@ def test_status_export_and_the_report_need_no_server(tmp_path):
 @pytest.mark.parametrize(("halt", "phase"), [("paused", "paused"), ("undone", "undoing")])
 def test_a_pause_and_an_interrupted_undo_are_kept(tmp_path, halt, phase):
     assert load_status(Store(released("finished", tmp_path, halt=halt)[0]), 1).phase == phase
+
+
+@pytest.mark.parametrize(
+    ("classes", "carried_on"),
+    [(['["dog", "cat"]', '["owl"]'], ['["cat", "dog"]', '["owl"]']), (["cat", '["owl"]'], None)],
+)
+def test_the_classes_of_a_multiple_choice(tmp_path, classes, carried_on):
+    config = CONFIG.replace("toName", 'choice="multiple" toName')
+    stored = {"control": "label", "listed": None, "all": classes}
+    store = Store(released("finished", tmp_path, config=config, classes=stored)[0])
+    same = question.carried_on(store.get(AskedQuestions), parse_form(config), {})
+    assert (same and same.classes) == carried_on
 
 
 def test_a_delta_that_the_run_had_rejected_is_dropped(tmp_path):

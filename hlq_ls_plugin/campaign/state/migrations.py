@@ -96,13 +96,15 @@ def _ours(sql: sqlite3.Connection) -> set[int]:
 def _question(form: Form, stored: Notes) -> dict[str, Any]:
     """Format 1 listed a label's choices in the config's order."""
     questions, classes = form.questions, list(stored["all"])
-    for index, name in enumerate(classes):
-        with suppress(ValueError):  # a plain name, from before the control took several choices
-            if (canonical := questions.label_of(questions.answers(name))) not in classes:
-                classes[index] = canonical
+    # It also carried on when a single choice became a multiple one, which is another question.
+    is_stale = not questions.classes and not questions.controls[0].is_plain
+    is_stale &= not all(name.startswith("[") for name in classes)
+    for index, name in enumerate([] if is_stale or questions.classes else classes):
+        if (canonical := questions.label_of(questions.answers(name))) not in classes:
+            classes[index] = canonical
     listed = [[stored["control"], name] for name in stored["listed"] or []]
     return {
-        "kind": questions.kind,
+        "kind": "" if is_stale else questions.kind,
         "paths": listed or questions.paths,
         "classes": classes,
         "on_form": [*questions.by_name, *form.also_needed],
