@@ -2,23 +2,19 @@
 
 import json
 from types import SimpleNamespace
-from xml.etree.ElementTree import fromstring
 
 import numpy as np
 import pytest
 
 from hlq_ls_plugin.campaign import vectors
+from hlq_ls_plugin.campaign.options import Options
 from hlq_ls_plugin.embeddings import images, models
 from hlq_ls_plugin.errors import InputError
-from hlq_ls_plugin.forms.content import shown_fields
+from hlq_ls_plugin.forms.config import parse_form
 from hlq_ls_plugin.studio.media import Media
 from tests.support.files import data_uri, image_file, pdf_file, picture, video_file
 from tests.support.servers import serving
 
-OPTIONS = (
-    *("table_fields", "embeddings_field", "embeddings_file", "embeddings_url"),
-    *("text_model", "image_model", "audio_model"),
-)
 HEADING = "<h1>What is this?</h1>"
 TOPICS = ("rain", "jazz", "rain")
 PICTURES = (0, 1, 0)
@@ -63,9 +59,8 @@ def server():
 @pytest.fixture
 def embed(server, tmp_path):
     def run(elements, tasks, **options):
-        form = SimpleNamespace(shown=shown_fields([*fromstring(f"<V>{elements}</V>").iter()]))
-        chosen = SimpleNamespace(**dict.fromkeys(OPTIONS, "") | options)
-        vectoriser = vectors.Vectoriser(form, chosen, Media(server, []), tmp_path)
+        form = parse_form(f'<View>{elements}<Rating name="r" toName="any"/></View>')
+        vectoriser = vectors.Vectoriser(form, Options(**options), Media(server, []), tmp_path)
         return vectoriser.embed(range(len(tasks)), lambda ids: (tasks[i] for i in ids))
 
     return run

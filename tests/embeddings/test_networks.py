@@ -72,7 +72,7 @@ def nearest_is_the_second(files, encoder, cache):
 
 
 def test_the_default_image_model_knows_a_picture_in_any_form(cache):
-    model, grey = Options.image_model, picture(0, 64)[:, :, 0]
+    model, grey = Options().image_model, picture(0, 64)[:, :, 0]
     stills = [grey, grey.astype(np.uint16) * 257, picture(1, 64)[:, :, 0].astype(np.uint16) * 257]
     assert nearest_is_the_second(list(map(image_file, stills)), ImageEncoder(model), cache)
     videos = [video_file([picture(seed, 64)] * count) for seed, count in ((0, 3), (0, 9), (1, 3))]
@@ -82,4 +82,4 @@ def test_the_default_image_model_knows_a_picture_in_any_form(cache):
 def test_the_default_audio_model_knows_a_sound_in_any_format(cache):
     hiss = np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32)
     sounds = [sound_file(tone(440)), sound_file(tone(440), "ipod", "aac"), sound_file(hiss)]
-    assert nearest_is_the_second(sounds, AudioEncoder(Options.audio_model), cache)
+    assert nearest_is_the_second(sounds, AudioEncoder(Options().audio_model), cache)

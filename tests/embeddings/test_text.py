@@ -23,7 +23,7 @@ from hlq_ls_plugin.embeddings.sentence_settings import FILES, sentence_settings
 from hlq_ls_plugin.embeddings.text import TextEncoder, text_encoder
 from hlq_ls_plugin.errors import HlqError
 
-MODEL = Options.text_model
+MODEL = Options().text_model
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 WORDS = ["[UNK]", "[CLS]", "rain", "jazz", "query"]
 ONE_HOT = np.eye(len(WORDS), dtype=np.float32)

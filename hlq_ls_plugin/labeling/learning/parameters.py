@@ -77,6 +77,7 @@ class SlipParameters:
     notable_rate: float = 0.015  # a team slips if its rate is above this
     notable_certainty: float = 0.9  # with this certainty,
     glaring_rate: float = 0.05  # or if its estimated rate is above this
+    glaring_answers: int = 150  # after this many, since a young learner takes surprises for slips
     unreliable_rate: float = 0.3
     unreliable_prior: float = 0.05  # the share of annotators who slip that often
     unreliable_certainty: float = 0.95
