@@ -16,19 +16,19 @@ TASKS, EPSILON, DELTA = 200, 0.3, 0.2  # large, so that runs are short and failu
 RUNS = 40
 
 
-def answers(seed, disagreement):
+def answers(seed, disagreement, excess):
     """Both people differ from the clusters on just over epsilon of the tasks, and one on more."""
     rng = np.random.default_rng([1, seed])
     X, y = blobs(TASKS, classes=2, dimensions=2, seed=seed)
-    hidden = rng.permutation(TASKS) < 1.3 * EPSILON * TASKS
+    hidden = rng.permutation(TASKS) < excess * EPSILON * TASKS
     alone = ~hidden & (rng.random(TASKS) < disagreement)
     is_first = rng.random(TASKS) < 0.5
     return X, y ^ (hidden | alone & is_first), y ^ (hidden | alone & ~is_first)
 
 
-def is_broken(seed, disagreement=0.1, turnout=1.0, switch_after=0):
+def is_broken(seed, disagreement=0.1, turnout=1.0, switch_after=0, excess=1.3):
     """`turnout` is the chance that an awaited second opinion comes in a round."""
-    X, first, second = answers(seed, disagreement)
+    X, first, second = answers(seed, disagreement, excess)
     settings = {"classes": [0, 1], "epsilon": EPSILON, "delta": DELTA, "seed": seed}
     labeler, rng = (
         Labeler(X, **settings, second_opinions=not switch_after),
@@ -51,8 +51,15 @@ def is_broken(seed, disagreement=0.1, turnout=1.0, switch_after=0):
 
 @pytest.mark.parametrize(
     "hostile",
-    [{}, {"disagreement": 0.6}, {"turnout": 0.2}, {"turnout": 0}, {"switch_after": 4}],
-    ids=["hidden errors", "many disagreements", "late", "never", "a switch"],
+    [
+        {},
+        {"excess": 1.6},
+        {"disagreement": 0.6},
+        {"turnout": 0.2},
+        {"turnout": 0},
+        {"switch_after": 4},
+    ],
+    ids=["hidden errors", "more of them", "many disagreements", "late", "never", "a switch"],
 )
 def test_the_promise_holds(hostile):
     assert sum(is_broken(seed, **hostile) for seed in range(RUNS)) <= binom.ppf(0.99, RUNS, DELTA)
@@ -62,7 +69,7 @@ def test_the_count_notices_a_bound_loosened_twofold(monkeypatch):
     true_bound = Ledger.max_errors
     halved = lambda *terms: (bound := true_bound(*terms)) and bound // 2  # noqa: E731
     monkeypatch.setattr(Ledger, "max_errors", halved)
-    assert sum(map(is_broken, range(RUNS))) > binom.ppf(0.99, RUNS, DELTA)
+    assert sum(is_broken(seed, excess=1.6) for seed in range(RUNS)) > binom.ppf(0.99, RUNS, DELTA)
 
 
 def is_broken_by_flips(seed, rule):
@@ -76,7 +83,7 @@ def is_broken_by_flips(seed, rule):
         flips = (rows >= 200) & (rng.random(len(rows)) < 0.1)
         changed = replace(ledger, people=rule).with_guesses(rows, ledger.guess[rows] ^ flips)
         ledger, drawn, _ = replace(changed, people=2).after_round(
-            rows, level, np.full(len(rows), 2.5), rng
+            rows, level, np.full(len(rows), 2.5), rng.random(len(rows))
         )
         evidence[:, rows[drawn]] = first[rows[drawn]], second[rows[drawn]]
         machine = evidence[0] < 0

@@ -76,6 +76,12 @@ def site(new_site):
 
 
 @pytest.fixture
+def small_site(new_site):
+    """For tests that only need some finished run."""
+    return new_site(n=60, epsilon=0.4)
+
+
+@pytest.fixture
 def browser():
     from playwright.sync_api import sync_playwright
 

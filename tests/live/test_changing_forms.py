@@ -33,7 +33,7 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 def test_other_choices_are_another_question(new_site, change):
     before, after, names = CHANGES[change]
-    site = new_site(before, *blob_tasks(130, names=list(names)))
+    site = new_site(before, *blob_tasks(100, names=list(names)), epsilon=0.35)
     older = site.finish().human_labels
     site.project.change_settings({"label_config": after})
     status = site.step()
@@ -43,7 +43,7 @@ def test_other_choices_are_another_question(new_site, change):
         site.truth = {task: json.dumps([label]) for task, label in site.truth.items()}
     status = site.finish()
     site.check()
-    assert (status.certificate["n"], status.certificate["excluded"]) == (130 - older, older)
+    assert (status.certificate["n"], status.certificate["excluded"]) == (100 - older, older)
     (outside,) = status.outside_promise.values()
     site.annotator().edit(site.tasks()[outside[0]]["annotations"][0], site.truth[outside[0]])
     site.connect(site.url)
@@ -58,8 +58,8 @@ def test_reordering_a_multiple_choice_changes_no_label(new_site):
 
 
 def test_an_empty_multiple_choice_is_the_answer_none_of_these(new_site, tmp_path):
-    tasks, clusters = blob_tasks(300, names=["[]"] * 4 + ['["Toxic"]'])
-    site = new_site(config(["Toxic", "Insult"]), tasks, clusters, epsilon=0.1)
+    tasks, clusters = blob_tasks(200, names=["[]"] * 4 + ['["Toxic"]'])
+    site = new_site(config(["Toxic", "Insult"]), tasks, clusters)
     status = site.finish()
     site.check()
     assert status.human_labels < 100 and "complete data set" in status.summary

@@ -124,7 +124,8 @@ def test_the_key_does_not_follow_a_redirect(login):
     assert received == []
 
 
-def test_with_the_state_lost_our_annotations_are_still_ours(site):
+def test_with_the_state_lost_our_annotations_are_still_ours(small_site):
+    site = small_site
     human_labels = site.finish().human_labels
     assert site.login.token.encode() not in b"".join(
         p.read_bytes() for p in site.folder.rglob("*.*") if p.is_file()
@@ -144,7 +145,8 @@ def test_a_second_process_is_refused(site):
 
 
 @pytest.mark.parametrize("by_owner", [True, False])
-def test_undo_keeps_corrections_skips_and_drafts(site, team, by_owner):
+def test_undo_keeps_corrections_skips_and_drafts(small_site, team, by_owner):
+    site = small_site
     site.finish()
     person = site.annotator(None if by_owner else team[0])
     (corrected, first), (being_edited, second), (drafted, _), (skipped, _) = [
@@ -158,11 +160,12 @@ def test_undo_keeps_corrections_skips_and_drafts(site, team, by_owner):
     assert undo(site.project, site.store).being_edited == [being_edited]
     tasks = site.tasks()
     assert tasks[corrected]["annotations"]
-    assert tasks[drafted]["drafts"] and tasks[being_edited]["drafts"]
+    assert tasks[drafted]["draft_exists"] and tasks[being_edited]["draft_exists"]
     site.check_undone(left=[being_edited])
 
 
-def test_the_server_itself_spares_work_that_arrives_after_our_last_read(site):
+def test_the_server_itself_spares_work_that_arrives_after_our_last_read(small_site):
+    site = small_site
     site.finish()
     annotations = dict([*site.machine_annotations().items()][:5])
     edited, drafted, doubled, predicted, untouched = annotations
@@ -176,7 +179,7 @@ def test_the_server_itself_spares_work_that_arrives_after_our_last_read(site):
     site.studio.send("POST", "/api/predictions/", theirs)
     writes.remove_in_bulk(site.project, [(task, *task.annotations) for task in tasks])
     assert annotations.keys() - site.machine_annotations().keys() == {edited, untouched}
-    assert site.tasks()[drafted]["drafts"]
+    assert site.tasks()[drafted]["draft_exists"]
     site.check_human_work()
     writes.remove_predictions(site.project, [(task, task.predictions) for task in tasks])
     left = {LABELS_VERSION: site.status.machine_labels - len(tasks), "theirs": 1}

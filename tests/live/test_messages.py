@@ -12,7 +12,8 @@ from tests.support.proxy import watched
 from tests.support.site import CLASSES, blob_tasks
 
 
-def test_the_data_set_is_not_called_complete_while_a_label_is_missing(site):
+def test_the_data_set_is_not_called_complete_while_a_label_is_missing(small_site):
+    site = small_site
     assert "is the complete data set" in site.finish().summary
     annotation = next(iter(site.machine_annotations().values()))
     site.studio.send("DELETE", f"/api/annotations/{annotation['id']}/")
@@ -58,7 +59,8 @@ def test_an_export_draws_nothing(site, tmp_path):
     assert (site.drawn(), site.status.human_labels) == (drawn, len(site.human_work))
 
 
-def test_an_interrupted_undo_does_not_say_undone(site):
+def test_an_interrupted_undo_does_not_say_undone(small_site):
+    site = small_site
     site.finish()
     store = site.store
 
@@ -95,7 +97,8 @@ def test_an_approval_covers_only_the_predictions_of_that_moment(new_site):
     assert site.machine_annotations().keys() <= approved
 
 
-def test_a_rejected_setting_is_not_kept(site):
+def test_a_rejected_setting_is_not_kept(small_site):
+    site = small_site
     site.finish()
     assert "were not kept" in site.hlq("run", "--delta=0.01", exit_code=1)
     assert "95% confidence" in site.hlq("run")

@@ -9,7 +9,10 @@ from tests.support.site import CLASSES, blob_tasks, is_machine
 
 
 @pytest.mark.parametrize("by_owner", [True, False])
-def test_edits_during_an_undo_survive_on_tasks_that_a_person_also_labelled(site, team, by_owner):
+def test_edits_during_an_undo_survive_on_tasks_that_a_person_also_labelled(
+    small_site, team, by_owner
+):
+    site = small_site
     site.finish()
     machine = dict([*site.machine_annotations().items()][:8])
     labeller, reviewer = site.annotator(None if by_owner else team[0]), site.annotator(team[1])
@@ -30,9 +33,10 @@ def test_edits_during_an_undo_survive_on_tasks_that_a_person_also_labelled(site,
 
 
 @pytest.mark.parametrize("only_results", [False, True])
-def test_an_imported_run_stays_as_another_runs_labels(site, new_site, only_results):
+def test_an_imported_run_stays_as_another_runs_labels(small_site, new_site, only_results):
+    site = small_site
     people = site.finish().human_labels
-    exported = list(site.tasks().values())
+    exported = site.exported()
     machine = [a for task in exported for a in task["annotations"] if is_machine(a)]
     machine[0]["result"][0]["value"]["choices"] = ["owl"]  # a correction made in the file
     for task in exported:

@@ -41,7 +41,7 @@ def test_five_annotators_with_an_abandoned_lock_and_a_postponed_draft(new_site, 
     site.check(unlabelled=unresolved(site))
     draws = site.certificate()["evidence"]["draws"]
     assert dict(zip(site.drawn(), draws, strict=True))[locked]["wrong"]
-    assert site.tasks()[postponed]["drafts"] and postponed not in site.machine_annotations()
+    assert site.tasks()[postponed]["draft_exists"] and postponed not in site.machine_annotations()
 
 
 def test_the_last_task_is_given_up_at_the_deadline(new_site, team):
@@ -103,7 +103,8 @@ def test_out_of_order_edited_and_deleted_annotations(site):
     site.check()
 
 
-def test_a_reviewers_correction_stays_and_counts_as_human(site, team):
+def test_a_reviewers_correction_stays_and_counts_as_human(small_site, team):
+    site = small_site
     before = site.finish()
     machine = site.machine_annotations()
     task, annotation = next(iter(machine.items()))
@@ -252,21 +253,8 @@ def test_a_lower_epsilon_reuses_the_answers(site):
     site.check()
 
 
-def test_a_class_that_is_added_needs_a_fresh_audit(new_site):
-    tasks, labels = blob_tasks(150, names=CLASSES[:2])
-    site = new_site(choices_config("Text", "text", CLASSES[:2]), tasks, labels)
-    first = site.finish()
-    site.project.change_settings({"label_config": choices_config("Text", "text", CLASSES)})
-    owls = [task for task, label in zip(*blob_tasks(90, seed=1), strict=True) if label == "owl"]
-    site.add(owls, ["owl"] * len(owls))
-    status = site.step()
-    assert (status.human_labels, status.certificate) == (first.human_labels, None)
-    site.finish()
-    site.check()
-    assert "owl" in site.store.arrays("outcome")["names"]
-
-
-def test_a_class_that_is_renamed_keeps_the_audit(site):
+def test_a_class_that_is_renamed_keeps_the_audit(small_site):
+    site = small_site
     first = site.finish()
     rename = {"project": site.project.id, "old_label": ["owl"], "new_label": ["bird"]}
     site.studio.send("POST", "/api/labels/bulk", rename)

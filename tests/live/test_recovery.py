@@ -45,7 +45,8 @@ def test_a_task_that_was_left_open_is_labelled_at_the_deadline(site, team):
     assert in_hand in site.machine_annotations()
 
 
-def test_status_and_export_name_a_doubled_label(site, team, tmp_path):
+def test_status_and_export_name_a_doubled_label(small_site, team, tmp_path):
+    site = small_site
     site.finish()
     task = min(site.machine_annotations())
     site.annotator(team[0]).submit(task, site.truth[task])
@@ -74,7 +75,8 @@ def test_a_signal_during_the_write_back_gives_the_project_back(new_site, team, n
 
 
 @pytest.mark.parametrize("then", ["carry on", "undo"])
-def test_a_server_that_dies_before_it_counts_our_annotations(site, studio_database, then):
+def test_a_server_that_dies_before_it_counts_our_annotations(small_site, studio_database, then):
+    site = small_site
     conversions = []
 
     def die(request):
@@ -97,7 +99,9 @@ def test_a_server_that_dies_before_it_counts_our_annotations(site, studio_databa
     return site.check()
 
 
-def test_a_task_that_is_deleted_during_the_write_back(site):
+def test_a_task_that_is_deleted_during_the_write_back(small_site):
+    site = small_site
+
     def delete_one(request):
         if LABELS_VERSION.encode() in request.body and len(site.truth) == len(site.ids):
             site.delete([json.loads(request.body)[0]["task"]])

@@ -48,7 +48,7 @@ def test_what_people_do_around_the_conversion_is_noticed(new_site, team, moment)
         assert site.finish().human_labels == len(site.answered())
     assert len(site.labeler_state()["task_ids"]) == rows_before + 1, "an edit is a new row"
     drafted = touched[-1]
-    assert site.tasks()[drafted]["drafts"]
+    assert site.tasks()[drafted]["draft_exists"]
     site.check(unlabelled=[drafted] if moment == "before" else [])
 
 

@@ -1,6 +1,5 @@
 """Runs part of a campaign in a process that is killed outright at a chosen point."""
 
-import multiprocessing
 import os
 import signal
 
@@ -12,9 +11,7 @@ from hlq_ls_plugin.campaign.undo import undo
 from hlq_ls_plugin.reporting.publish import reported_campaign
 from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.project import Project
-
-PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__, "label_studio_sdk", "sklearn.manifold"])
+from tests.support.processes import PROCESSES
 
 
 def was_killed(site, job, point):

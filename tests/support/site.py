@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 from collections import Counter
 
@@ -22,9 +21,13 @@ from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.tasks import MARKER, QUEUE_VERSION
 from tests.support.data import blobs
+from tests.support.processes import run_hlq
 
 CLASSES = ["cat", "dog", "owl"]
 CONFIG = choices_config("Text", "text", CLASSES)
+TASK_FIELDS = (
+    "id,data,annotations,predictions,draft_exists,result,completed_by,updated_by,was_cancelled"
+)
 QUICK = {"epsilon": 0.2, "grace_seconds": 0}
 
 
@@ -145,12 +148,16 @@ class Site:
                 self.human_work.pop(annotation["id"], None)
         self.act("delete_tasks", ids)
 
+    def exported(self):
+        """Label Studio's own JSON export."""
+        path = f"{self.project.path}/export"
+        return self.studio.get(path, exportType="JSON", download_all_tasks=True)
+
     def tasks(self):
-        """Label Studio's own JSON export, by task id."""
-        exported = self.studio.get(
-            f"{self.project.path}/export", exportType="JSON", download_all_tasks=True
-        )
-        return {task["id"]: task for task in exported}
+        """As the server has them now, by id. A trimmed list is far quicker than an export."""
+        query = {"project": self.project.id, "page_size": 5000, "resolve_uri": False}
+        listed = self.studio.get("/api/tasks/", fields="all", include=TASK_FIELDS, **query)["tasks"]
+        return {task["id"]: task for task in sorted(listed, key=lambda task: task["id"])}
 
     def machine_annotations(self):
         return {
@@ -159,12 +166,13 @@ class Site:
 
     def queue(self):
         """The unanswered tasks that have a queue prediction, lowest score first."""
-        tasks = self.tasks()
-        predictions = self.studio.get("/api/predictions/", project=self.project.id)
         queued = sorted(
-            (p["score"], p["task"]) for p in predictions if p["model_version"] == QUEUE_VERSION
+            (prediction["score"], task["id"])
+            for task in self.tasks().values()
+            for prediction in task["predictions"]
+            if prediction["model_version"] == QUEUE_VERSION and not task["annotations"]
         )
-        return list(dict.fromkeys(task for _, task in queued if not tasks[task]["annotations"]))
+        return list(dict.fromkeys(task for _, task in queued))
 
     def answered(self):
         tasks = self.tasks().values()
@@ -196,11 +204,8 @@ class Site:
         }
 
     def hlq(self, *arguments, exit_code=0, **variables):
-        done = subprocess.run(
-            **self.command(*arguments, **variables), capture_output=True, timeout=300
-        )
-        output = done.stdout + done.stderr
-        assert done.returncode == exit_code, output
+        code, output = run_hlq([*map(str, arguments)], self.command(**variables)["env"])
+        assert code == exit_code, output
         assert "Traceback" not in output and self.login.token not in output
         return output
 

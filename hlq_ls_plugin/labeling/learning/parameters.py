@@ -78,6 +78,7 @@ class SlipParameters:
     notable_certainty: float = 0.9  # with this certainty,
     glaring_rate: float = 0.05  # or if its estimated rate is above this
     glaring_answers: int = 150  # after this many, since a young learner takes surprises for slips
+    glaring_answers_per_class: int = 12
     unreliable_rate: float = 0.3
     unreliable_prior: float = 0.05  # the share of annotators who slip that often
     unreliable_certainty: float = 0.95

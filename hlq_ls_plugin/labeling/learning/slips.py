@@ -83,7 +83,8 @@ class SlipModel:
     def team_slips(self) -> bool:
         """Whether the team as a whole clearly slips often enough to matter."""
         lowest = self.rate_quantile(1 - SLIPS.notable_certainty)
-        is_glaring = self.rate > SLIPS.glaring_rate and len(self.rows) >= SLIPS.glaring_answers
+        enough = max(SLIPS.glaring_answers, SLIPS.glaring_answers_per_class * self._classes)
+        is_glaring = self.rate > SLIPS.glaring_rate and len(self.rows) >= enough
         is_often = lowest > SLIPS.notable_rate or is_glaring
         return (is_often and self.is_informed) or bool(self.unreliable)
 
