@@ -81,7 +81,7 @@ class Status(Record):
     @property
     def all_notices(self) -> dict[str, str]:
         withdrawn = (
-            f"Machine labels are withdrawn. {self.withdrawal} Answer the tasks that hlq queues, "
+            f"Machine labels lost their certificate. {self.withdrawal} Answer the tasks that hlq queues, "
             "and it writes them again."
         )
         return {"withdrawal": withdrawn} | self.notices if self.withdrawal else self.notices

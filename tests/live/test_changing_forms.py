@@ -36,6 +36,7 @@ def test_other_choices_are_another_question(new_site, change):
     site = new_site(before, *blob_tasks(100, names=list(names)), epsilon=0.35)
     older = site.finish().human_labels
     site.project.change_settings({"label_config": after})
+    assert "no longer certified" in site.hlq("status")
     status = site.step()
     assert (status.certificate, site.machine_annotations()) == (None, {})
     assert "choices have changed" in status.warnings[0]

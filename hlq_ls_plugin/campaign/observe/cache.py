@@ -56,9 +56,11 @@ class TaskCache:
         self.store.amend(Sync, polled_at=began, being_written=[])
 
     def is_current(self) -> bool:
-        """Whether no task has been added, changed or deleted since the last refresh."""
+        """Whether the form and the tasks are as they were at the last refresh."""
         sync = self.store.get(Sync)
         if sync.polled_at is None or sync.being_written or sync.reread_from is not None:
+            return False
+        if self.project.settings()["label_config"] != sync.config:
             return False
         stamps = self._changed_since(sync.polled_at - LOOK_BACK)
         return not self._outdated(stamps) and self.project.count() == len(self.tasks)
