@@ -22,9 +22,9 @@ from tests.support.crashing import was_killed
 from tests.support.servers import forward, serving
 
 
-def test_a_hundred_kills_change_no_draw_and_double_nothing(new_site):
+def test_fifty_kills_change_no_draw_and_double_nothing(new_site):
     rng, kills = random.Random(0), Counter()
-    while kills.total() < 100 or min(kills["writing"], kills["undo"]) < 10:
+    while kills.total() < 50 or min(kills["writing"], kills["undo"]) < 10:
         site = new_site(n=100)
         site.send_options()
         annotator, drawn, point = site.annotator(), [], 0

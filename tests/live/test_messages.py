@@ -12,8 +12,8 @@ from tests.support.proxy import watched
 from tests.support.site import CLASSES, blob_tasks
 
 
-def test_the_data_set_is_not_called_complete_while_a_label_is_missing(small_site):
-    site = small_site
+def test_the_data_set_is_not_called_complete_while_a_label_is_missing(new_site):
+    site = new_site(n=62, epsilon=0.4)  # one label fewer leaves the allowance as it is
     assert "is the complete data set" in site.finish().summary
     annotation = next(iter(site.machine_annotations().values()))
     site.studio.send("DELETE", f"/api/annotations/{annotation['id']}/")

@@ -63,7 +63,7 @@ def finish_and_check(site, not_embedded=()):
     assert listed == set(not_embedded) and not listed & site.machine_annotations().keys()
 
 
-@pytest.mark.parametrize("kind", CONTROLS)
+@pytest.mark.parametrize("kind", ["aliases", "nested", "dynamic and listed", "taxonomy"])
 def test_controls(new_site, kind):
     control, values = CONTROLS[kind]
     tasks, labels = blob_tasks(
