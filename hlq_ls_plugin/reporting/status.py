@@ -81,8 +81,8 @@ class Status(Record):
     @property
     def all_notices(self) -> dict[str, str]:
         withdrawn = (
-            f"Machine labels lost their certificate. {self.withdrawal} Answer the tasks that hlq queues, "
-            "and it writes them again."
+            f"Machine labels lost their certificate. {self.withdrawal} Answer the tasks that hlq "
+            "queues, and it writes them again."
         )
         return {"withdrawal": withdrawn} | self.notices if self.withdrawal else self.notices
 
