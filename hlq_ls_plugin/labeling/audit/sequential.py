@@ -88,7 +88,8 @@ class SequentialAudit:
         self.ledger, drawn, rate = before.after_round(rows, self.level, effort, coins)
         rows = rows[drawn]
         new = (rows, before.guess[rows], rate, self.level - before.weight[rows])
-        self.draws = Draws(*map(np.append, vars(self.draws).values(), new))
+        columns: list[Any] = list(map(np.append, vars(self.draws).values(), new))
+        self.draws = Draws(*columns)
         return rows
 
     def restart(self) -> None:

@@ -33,7 +33,7 @@ class KernelLearner:
         self._latest: Scores | None = None
 
     def scores(self, labels: Ints, held_out: bool = False) -> Scores:
-        known = np.count_nonzero(labels >= 0)
+        known = int(np.count_nonzero(labels >= 0))
         if known == 0:
             nothing = np.zeros((len(labels), 1), np.float32)
             scores = Scores.from_blocks([nothing], np.zeros(len(labels), np.int32))

@@ -177,7 +177,7 @@ class Misses:
         guess, is_confident = self.scores.guess, self.scores.margin > MISSES.confident_margin
         is_outdated = among & (labels != guess)
         outdated = np.bincount(guess, (1 - self._error) * is_outdated, len(self.sizes))
-        missed = outdated[:, None]
+        missed: Floats = outdated[:, None].astype(float)
         for group, spread in zip((~is_confident, is_confident), MISSES.spreads, strict=True):
             expected = self._missed_by_scores(among & group & ~is_outdated)
             missed = missed + np.outer(expected, _factors(spread))

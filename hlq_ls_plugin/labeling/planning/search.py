@@ -37,7 +37,7 @@ class RareSearch:
     def lessons(self, misses: Misses, among: Mask, budget_left: float) -> Ints:
         """The next questions, which the caller must ask."""
         gain = self._gain(misses, among)
-        wanted = int(min(self._batch(), max(budget_left, 0) / 3, np.count_nonzero(gain)))
+        wanted = int(min(self._batch(), max(budget_left, 0) / 3, int(np.count_nonzero(gain))))
         rows = np.argsort(-gain, kind="stable")[:wanted]
         self._chosen[rows] = True
         return rows
