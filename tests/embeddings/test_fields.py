@@ -41,7 +41,7 @@ class MeanColours:
 def stand_ins(monkeypatch):
     for module in ("fields", "files"):  # the stand-ins need no PyTorch
         name = f"hlq_ls_plugin.embeddings.{module}.missing_extra"
-        monkeypatch.setattr(name, lambda extra: None, raising=False)
+        monkeypatch.setattr(name, lambda extra: None)
     monkeypatch.setattr(vectors, "text_encoder", lambda *_: TopicCounts())
     monkeypatch.setattr(images, "_vision_model", lambda _: MeanColours())
 

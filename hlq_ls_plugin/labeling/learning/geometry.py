@@ -22,7 +22,7 @@ def normalised(vectors: Floats) -> Floats:
     extent = float(np.max(vectors.max(axis=0) - centre)) or 1.0
     for start in range(0, len(points), SAMPLE):
         points[start : start + SAMPLE] = (vectors[start : start + SAMPLE] - centre) / extent
-    if points.shape[-1] > MAX_INPUT_DIMENSIONS:
+    if vectors.shape[1] > MAX_INPUT_DIMENSIONS:
         from sklearn.utils.extmath import randomized_svd
 
         sample = points[sample_rows(len(points))]
