@@ -39,9 +39,7 @@ class MeanColours:
 
 @pytest.fixture(autouse=True)
 def stand_ins(monkeypatch):
-    for module in ("fields", "files"):  # the stand-ins need no PyTorch
-        name = f"hlq_ls_plugin.embeddings.{module}.missing_extra"
-        monkeypatch.setattr(name, lambda extra: None)
+    monkeypatch.setattr(models, "find_spec", lambda _: True)  # the stand-ins need no PyTorch
     monkeypatch.setattr(vectors, "text_encoder", lambda *_: TopicCounts())
     monkeypatch.setattr(images, "_vision_model", lambda _: MeanColours())
 
