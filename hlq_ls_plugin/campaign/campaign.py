@@ -49,10 +49,9 @@ class Campaign:
         store: Store,
         cache_dir: Path,
         publish: Publish,
-        clock: Callable[[], float] = time.time,
     ) -> None:
         self._project, self._store, self._cache_dir = project, store, cache_dir
-        self._publish, self._clock = publish, clock
+        self._publish = publish
         self._parts: tuple[Observer, Actor] | None = None
         self._is_settled = False  # the last turn left nothing to do until something changes
 
@@ -112,7 +111,7 @@ class Campaign:
             self._parts = observer, Actor(observer)
         self._store.amend(Run, title=settings["title"])
         observer, actor = self._parts
-        has_changed = observer.read(settings, override.own("maximum_annotations"), self._clock())
+        has_changed = observer.read(settings, override.own("maximum_annotations"), time.time())
         return observer, actor, has_changed or is_new
 
     @contextmanager
@@ -151,7 +150,7 @@ class Campaign:
             fills_whole_form=not observer.form.also_needed,
         )
         if model is None:
-            return Turn(observer, None, None, situation, self._clock())
+            return Turn(observer, None, None, situation, time.time())
         labeler = model.labeler
         if may_draw and not is_spent(observer.options, answers):
             rows, again = labeler.ask(at_least=situation.queue_depth), labeler.ask_again()
@@ -167,10 +166,10 @@ class Campaign:
             is_proved=labeler.is_proved,
             certified=certified,
         )
-        return Turn(observer, model, result, situation, self._clock())
+        return Turn(observer, model, result, situation, time.time())
 
     def _after_acting(self, turn: Turn, override: SettingsOverride) -> Turn:
-        now = self._clock()
+        now = time.time()
         if override.stream is Stream.STOPPED:
             turn.observer.note_locks(now)
         situation = replace(

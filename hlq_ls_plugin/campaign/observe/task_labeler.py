@@ -16,10 +16,10 @@ from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.forms.config import Form
 from hlq_ls_plugin.labeling import Labeler, with_classes
+from hlq_ls_plugin.labeling.audit.answers import NOBODY
 from hlq_ls_plugin.progress import progress
 
 GONE = -1
-NOBODY = -1  # the author of an annotation whose account was deleted
 MIN_TASKS_TO_BLAME_SETUP = 20
 
 
