@@ -3,6 +3,7 @@
 from hlq_ls_plugin.labeling.audit.certificate import Certificate, RecallBound
 from hlq_ls_plugin.labeling.audit.promise import Promise
 from hlq_ls_plugin.labeling.estimates import Estimates
+from hlq_ls_plugin.labeling.forecast import Forecast
 from hlq_ls_plugin.labeling.labeler import Labeler, Result, check_method
 from hlq_ls_plugin.labeling.learning.geometry import normalised
 from hlq_ls_plugin.labeling.missed import Missed
@@ -13,6 +14,7 @@ from hlq_ls_plugin.labeling.saved import with_classes
 __all__ = [
     "Certificate",
     "Estimates",
+    "Forecast",
     "Labeler",
     "Missed",
     "Notice",

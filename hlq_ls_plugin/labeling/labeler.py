@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -19,14 +19,13 @@ from hlq_ls_plugin.labeling.audit.options import PromisedOption
 from hlq_ls_plugin.labeling.audit.promise import Promise
 from hlq_ls_plugin.labeling.classes import codes_of, is_hashable, labels_of, names_of
 from hlq_ls_plugin.labeling.estimates import Estimates, estimates
+from hlq_ls_plugin.labeling.forecast import Forecast, forecast
 from hlq_ls_plugin.labeling.learning.combinations import Combinations
+from hlq_ls_plugin.labeling.learning.features import TaskFeatures
 from hlq_ls_plugin.labeling.learning.geometry import normalised
-from hlq_ls_plugin.labeling.learning.kernel_learner import KernelLearner
 from hlq_ls_plugin.labeling.learning.learner import Learner
 from hlq_ls_plugin.labeling.learning.misses import MissEstimator
-from hlq_ls_plugin.labeling.learning.parts_learner import PartsLearner
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
-from hlq_ls_plugin.labeling.learning.words import Words
 from hlq_ls_plugin.labeling.missed import Missed
 from hlq_ls_plugin.labeling.notices import Notice
 from hlq_ls_plugin.labeling.parts import TAGS, Parts, pairs_of
@@ -129,7 +128,7 @@ class Labeler:
         vectors = checks.checked_vectors(X)
         n = len(vectors)
         given = None if classes is None else checks.checked_classes(classes)
-        self._texts = None if texts is None else checks.checked_texts(texts, n)
+        texts = None if texts is None else checks.checked_texts(texts, n)
         self._name, self._budget, self._seed = strategy, budget, int(seed)
         self._learns_classes = self._choices_are_free = classes is None
         self.classes = given or []
@@ -143,6 +142,7 @@ class Labeler:
         self._check_classes(self.classes)
         leaf_size = int(np.clip(n // 1000, 8, 128))
         self.tree = Tree(normalised(vectors), RULES[tree], leaf_size, self._seed)
+        self.features = TaskFeatures(self.tree, texts, self.classes, state or {})
         self._load(state or {})
 
     # Asking
@@ -277,6 +277,12 @@ class Labeler:
         )
 
     def forecast(self, epsilon: float | None = None, second_opinions: bool | None = None) -> int:
+        """The middle of `forecast_range`."""
+        return self.forecast_range(epsilon, second_opinions).middle
+
+    def forecast_range(
+        self, epsilon: float | None = None, second_opinions: bool | None = None
+    ) -> Forecast:
         """An estimate of the answers that the whole run needs, those given included.
 
         Pass either argument to see what another promise would cost from here.
@@ -288,8 +294,8 @@ class Labeler:
             second_opinions=own.second_opinions if second_opinions is None else second_opinions,
         )
         if self.is_proved and promise.epsilon >= own.epsilon and promise.people >= own.people:
-            return given
-        return given + round(min(self._strategy.forecast(promise), self._answers.open.sum()))
+            return Forecast(given, given, given)
+        return forecast(self._job, self._predictor, self._strategy, promise)
 
     def provable_error(self) -> int:
         """The bound on wrong labels that would hold if every open row got a machine label now."""
@@ -331,7 +337,7 @@ class Labeler:
             "class_count": len(self.classes),
             "choices_are_free": self._choices_are_free,
         }
-        for part in (strategy, self._answers, self._machine, self._predictor):
+        for part in (strategy, self._answers, self._machine, self._predictor, self.features):
             values |= part.state()
         return {key: np.array(value) for key, value in values.items()}
 
@@ -356,7 +362,7 @@ class Labeler:
         misses = MissEstimator(
             self._predictor,
             self.tree.points,
-            lambda: self._words,
+            lambda: self.features.words,
             self.promise,
             self._combinations,
             self._choices_are_free,
@@ -365,11 +371,8 @@ class Labeler:
         self._needs_review = True
 
     def _new_learner(self) -> Learner:
-        if not self._may_have_parts:
-            return KernelLearner(self.tree, self._words)
-        return PartsLearner(
-            self.tree, self._words, self._combinations, bool(self._promised_options)
-        )
+        combinations = self._combinations if self._may_have_parts else None
+        return self.features.learner(combinations, bool(self._promised_options))
 
     def _check_classes(self, classes: list[Any]) -> None:
         """Whether they can be taken apart, and can have what `recall` names."""
@@ -378,10 +381,6 @@ class Labeler:
                 pairs_of(label, self._parts)
         elif not (self._may_have_parts and all(isinstance(label, frozenset) for label in classes)):
             checks.check_promised_classes(self._promised_options, self.classes)
-
-    @cached_property
-    def _words(self) -> Words | None:
-        return Words(self._texts, self.classes) if self._texts else None
 
     def _final_codes(self) -> Ints:
         machine = self._machine
