@@ -15,6 +15,7 @@ from hlq_ls_plugin.forms.controls import Control, Data
 from hlq_ls_plugin.forms.elements import flag
 from hlq_ls_plugin.forms.parsing import Config, Unfillable
 from hlq_ls_plugin.forms.questions import Questions
+from hlq_ls_plugin.forms.regions import RegionControl
 
 MAX_CONFIG_CHARACTERS = 2_000_000
 SIDE_NOTES = {"TextArea", "Number", "DateTime"}  # left empty, these do not spoil a task
@@ -40,7 +41,7 @@ class Form:
 def parse_form(config: str, names: Sequence[str] = (), samples: Sequence[Data] = ()) -> Form:
     """`names` picks controls, or none all that we can fill in. `samples` are some tasks' data."""
     try:
-        parsed = Config(_parse_xml(config))
+        parsed = Config(parse_xml(config))
         chosen, left = _choose(parsed, names)
     except RecursionError:
         raise InputError("The label config is nested too deeply.") from None
@@ -53,10 +54,13 @@ def parse_form(config: str, names: Sequence[str] = (), samples: Sequence[Data] =
         for element, cause in left.items()
         if flag(element, "required") or element.tag not in SIDE_NOTES
     }
-    return Form(Questions(controls), shown, tuple(apart), also_needed)
+    questions = Questions(controls)
+    if questions.has_regions and any(element.tag == "Relations" for element in parsed.elements):
+        also_needed["relations"] = "relations between regions are not certified"
+    return Form(questions, shown, tuple(apart), also_needed)
 
 
-def _parse_xml(config: str) -> Element:
+def parse_xml(config: str) -> Element:
     if len(config) > MAX_CONFIG_CHARACTERS:
         raise InputError(f"The label config is longer than {MAX_CONFIG_CHARACTERS:,} characters.")
     try:
@@ -79,6 +83,11 @@ def _choose(config: Config, names: Sequence[str]) -> tuple[list[Control], dict[E
             chosen[element] = config.control(element)
         except Unfillable as cause:
             left[element] = str(cause)
+    regions = [element for element, c in chosen.items() if isinstance(c, RegionControl)]
+    if not names and any(not c.conditions for e, c in chosen.items() if e not in regions):
+        for element in regions:
+            del chosen[element]
+            left[element] = "labels regions, which --control must name to have them certified"
     while orphans := [e for e, control in chosen.items() if _lacks_parent(control, chosen)]:
         del chosen[orphans[0]]
         left[orphans[0]] = "is not always shown (visibleWhen), and hangs on a control left empty"
@@ -87,9 +96,10 @@ def _choose(config: Config, names: Sequence[str]) -> tuple[list[Control], dict[E
         causes = [f"{_named(element)} {left[element]}." for element in refused]
         raise InputError(
             "hlq fills in Choices, Taxonomy, Rating and Pairwise about a whole task, not regions "
-            "or items. " + " ".join(causes or ["This project's controls are: none."])
+            "or items, and certifies a model's Labels on a text or RectangleLabels on an image. "
+            + " ".join(causes or ["This project's controls are: none."])
         )
-    return list(chosen.values()), left
+    return list(chosen.values()), {e: left[e] for e in config.controls if e in left}
 
 
 def _lacks_parent(control: Control, chosen: dict[Element, Control]) -> bool:

@@ -105,15 +105,26 @@ class Control:
             answer = sorted(answer, key=lambda p: [(place.get(x, -1), x) for x in leaves_in(p)])
         return replaced(answer, self._texts(data))
 
-    def region(self, answer: Any, data: Data) -> dict[str, Any]:
+    def regions(self, answer: Any, data: Data) -> list[dict[str, Any]]:
         value = self.shown(answer, data)
         is_listed = self.is_plain and self.tag == "Choices"
-        return {
-            "from_name": self.name,
-            "to_name": self.to_name,
-            "type": self.tag.lower(),
-            "value": {VALUE_KEYS[self.tag]: [value] if is_listed else value},
-        }
+        return [
+            {
+                "from_name": self.name,
+                "to_name": self.to_name,
+                "type": self.tag.lower(),
+                "value": {VALUE_KEYS[self.tag]: [value] if is_listed else value},
+            }
+        ]
+
+    def choices_in(self, answer: Any) -> Iterator[str]:
+        return leaves_in(answer)
+
+    def in_words(self, answer: Any) -> str:
+        return ", ".join(" > ".join(leaves_in(pick)) for pick in picks_in(answer))
+
+    def agrees(self, first: Any, second: Any, iou: float) -> bool:
+        return bool(first == second)
 
     def offers(self, answer: Any, data: Data) -> bool:
         """Whether a person could give this answer to a task with this data."""

@@ -8,6 +8,7 @@ from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.forms.content import OBJECT_TAGS
 from hlq_ls_plugin.forms.controls import VALUE_KEYS, Condition, Control
 from hlq_ls_plugin.forms.elements import VARIABLE, attribute, flag
+from hlq_ls_plugin.forms.regions import OBJECT_FOR, RegionControl
 
 MAX_RATING = 100
 CHOICE_TAGS = ("Choices", "Taxonomy")
@@ -24,6 +25,7 @@ class Config:
         self.elements = list(root.iter())
         self._parent_of = {child: element for element in self.elements for child in element}
         objects = [e for e in self.elements if e.tag.lower() in OBJECT_TAGS and e.get("name")]
+        self._objects = {element.get("name"): element for element in objects}
         names = [e.get("name", "") for e in objects if e.tag.lower() not in NOT_OBJECTS]
         # The browser points a control with no toName at the only object, if there is just one.
         self._only_object = names[0] if len(names) == 1 else ""
@@ -35,17 +37,18 @@ class Config:
         ]
 
     def control(self, element: Element) -> Control:
+        if element.tag in OBJECT_FOR:
+            return self._region_control(element)
         if element.tag not in VALUE_KEYS:
             raise Unfillable("is another kind of control")
         for name in ("perRegion", "perItem", "labeling"):
             if flag(element, name):
                 raise Unfillable(f"labels parts of a task ({name})")
-        conditions = [c for around in self._around(element) for c in self._conditions(around)]
         name, paths = element.get("name", ""), _paths_of(element)
         fields = VARIABLE.findall(element.get("value", ""))
         if element.tag == "Choices" and not paths and not fields:
             raise InputError(f"The control {name!r} has no choices.")
-        most = attribute(element, "maxUsages")
+        most = _max_usages(element)
         is_multiple = attribute(element, "choice") == "multiple"
         to_names = attribute(element, "toName") or self._only_object
         return Control(
@@ -55,12 +58,42 @@ class Config:
             paths=tuple(dict.fromkeys(paths)),
             options_field=fields[0] if fields else None,
             is_nested=flag(element, "allowNested") or any(len(path) > 1 for path in paths),
-            is_multiple=most != "1" if element.tag == "Taxonomy" else is_multiple,
+            is_multiple=most != 1 if element.tag == "Taxonomy" else is_multiple,
             is_required=flag(element, "required"),
-            max_choices=int(most) if re.fullmatch("[0-9]{1,6}", most) else None,
-            conditions=tuple(conditions),
+            max_choices=most,
+            conditions=self._all_conditions(element),
             is_declared=bool(attribute(element, "toName")),
         )
+
+    def _region_control(self, element: Element) -> RegionControl:
+        to_name, kind = attribute(element, "toName"), OBJECT_FOR[element.tag]
+        marked = self._objects.get(to_name)
+        if marked is None or marked.tag != kind or attribute(marked, "valueList"):
+            raise Unfillable(f"labels something other than one {kind}")
+        if kind == "Text" and attribute(marked, "valueType") == "url":
+            raise Unfillable("labels a text that is not in the task")
+        labels = [attribute(e, "alias") or attribute(e, "value") for e in element.iter("Label")]
+        if not labels or VARIABLE.search("".join([element.get("value", ""), *labels])):
+            raise Unfillable("is not given its labels by the config")
+        return RegionControl(
+            tag=element.tag,
+            name=element.get("name", ""),
+            to_name=to_name,
+            paths=tuple((label,) for label in dict.fromkeys(labels)),
+            is_multiple=True,
+            is_required=flag(element, "required"),
+            usages=tuple(
+                (label, most)
+                for label, e in zip(labels, element.iter("Label"), strict=True)
+                if (most := _max_usages(e) or _max_usages(element))
+            ),
+            conditions=self._all_conditions(element),
+            content=attribute(marked, "value"),
+            most_names=len(labels) if attribute(element, "choice") == "multiple" else 1,
+        )
+
+    def _all_conditions(self, element: Element) -> tuple[Condition, ...]:
+        return tuple(c for around in self._around(element) for c in self._conditions(around))
 
     def _around(self, element: Element | None) -> Iterator[Element]:
         while element is not None:
@@ -86,6 +119,11 @@ class Config:
             yield Condition(names, options, ON_CHOICES.get(when, True))
         elif when and when != "no-region-selected":
             raise Unfillable("is not always shown (visibleWhen)")
+
+
+def _max_usages(element: Element) -> int | None:
+    most = attribute(element, "maxUsages")
+    return int(most) if re.fullmatch("[0-9]{1,6}", most) else None
 
 
 def _stored_names(controls: Sequence[Element], values: Sequence[str]) -> frozenset[str]:

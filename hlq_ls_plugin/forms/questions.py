@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from hlq_ls_plugin.forms.controls import Control, Data, leaves_in, picks_in, replaced
+from hlq_ls_plugin.forms.controls import Control, Data, picks_in, replaced
+from hlq_ls_plugin.forms.regions import RegionControl
 
 Answers = dict[str, Any]  # by the control's name, for those that are answered
 Part = tuple[str, str]  # a control's name and one choice, or as JSON a path or a rating
@@ -41,7 +42,12 @@ class Questions:
     def may_be_empty(self) -> bool:
         """Whether choosing nothing is the answer "none of these", rather than no answer."""
         is_demanded = any(c.is_required and not c.conditions for c in self.controls)
-        return self.has_parts and not is_demanded
+        return (self.has_parts or self.has_regions) and not is_demanded
+
+    @cached_property
+    def has_regions(self) -> bool:
+        """Whether it asks for spans or boxes, which we can certify but not guess."""
+        return any(isinstance(control, RegionControl) for control in self.controls)
 
     @property
     def needs_data(self) -> bool:
@@ -84,7 +90,8 @@ class Questions:
         if self.only is None:
             return json.dumps(given, ensure_ascii=False, sort_keys=True)
         answer = given.get(self.only.name, [])
-        return answer if self.only.is_plain else json.dumps(answer, ensure_ascii=False)
+        is_plain = self.only.is_plain
+        return answer if is_plain else json.dumps(answer, ensure_ascii=False, sort_keys=True)
 
     def answers(self, label: str) -> Answers:
         if self.only is None:
@@ -103,10 +110,25 @@ class Questions:
     def result(self, label: str, data: Data = NO_DATA, **fields: Any) -> list[dict[str, Any]]:
         """What the labelling screen submits for a label, with `fields` added to each region."""
         given = self.answers(label)
-        return [c.region(given[c.name], data) | fields for c in self.controls if c.name in given]
+        answered = (control for control in self.controls if control.name in given)
+        return [region | fields for c in answered for region in c.regions(given[c.name], data)]
 
     def choices_in(self, label: str) -> set[str]:
-        return set(leaves_in(list(self.answers(label).values())))
+        given = self.answers(label).items()
+        return {choice for name, a in given for choice in self.by_name[name].choices_in(a)}
+
+    def in_words(self, label: str) -> str:
+        """A label as plain text, for people to read."""
+        words = {name: self.by_name[name].in_words(a) for name, a in self.answers(label).items()}
+        named = words.values() if self.only else (f"{name}: {w}" for name, w in words.items())
+        return "; ".join(named) or "none"
+
+    def agree(self, first: str | None, second: str | None, iou: float) -> bool:
+        """Whether two labels are the same, given that no two people draw a box quite alike."""
+        if first is None or second is None or not self.has_regions:
+            return first == second
+        a, b = self.answers(first), self.answers(second)
+        return all(c.agrees(a.get(c.name, []), b.get(c.name, []), iou) for c in self.controls)
 
     def is_complete(self, label: str) -> bool:
         """Whether every required question that is shown has an answer."""
@@ -152,7 +174,7 @@ class Questions:
 
     @property
     def has_parts(self) -> bool:
-        return self.only is None or self.only.is_multiple
+        return (self.only is None or self.only.is_multiple) and not self.has_regions
 
     def part_named(self, name: str) -> Part | None:
         """The choice that a lead calls `name`, or `control:name` where several controls have it."""

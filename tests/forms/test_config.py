@@ -26,7 +26,7 @@ def test_regions_and_required_controls_keep_a_task_unfinished():
     required = '<TextArea name="why" toName="t" required="true"/>'
     form = parse_form(view(TEXT, CHOICES, SPANS, required))
     assert (form.questions.name, list(form.also_needed)) == ("c", ["spans", "why"])
-    assert form.also_needed["spans"] == "spans (Labels) is another kind of control"
+    assert form.also_needed["spans"].startswith("spans (Labels) labels regions")
 
 
 def test_a_control_that_is_left_out_keeps_a_task_unfinished_and_its_children_empty():
@@ -66,7 +66,7 @@ def test_text_comes_from_every_field_shown():
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        (view(TEXT, SPANS), r"spans \(Labels\)"),
+        (view(TEXT.replace("Text", "Audio"), SPANS), r"spans \(Labels\) labels something other"),
         (view(TEXT, CHOICES.replace("toName", 'perRegion="true" toName')), "not regions"),
         (view(TEXT, f'<View visibleWhen="choice-selected">{CHOICES}</View>'), "not always shown"),
         (view(TEXT, f'<Repeater on="$items">{CHOICES}</Repeater>'), "in a Repeater"),

@@ -18,7 +18,8 @@ EXPECTED = {
 def test_twenty_templates_run_and_the_rest_are_told_why_not():
     assert len(RUNNING) >= 20 and set(RUNNING) >= EXPECTED
     for name in TEMPLATES.keys() - RUNNING:
-        assert any(cause in fate(TEMPLATES[name])[1] for cause in (") is ", ") labels ", "none"))
+        causes = (") is ", ") labels ", "none", "a model's predictions")
+        assert any(cause in fate(TEMPLATES[name])[1] for cause in causes)
 
 
 @pytest.mark.parametrize("name", RUNNING)

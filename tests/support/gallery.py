@@ -19,9 +19,12 @@ TEMPLATES = {
 def fate(config):
     """What becomes of a project with this config, and why."""
     try:
-        also_needed = parse_form(config).also_needed
+        form = parse_form(config)
     except InputError as error:
         return "refused", str(error)
+    if form.questions.has_regions:
+        return "certified", "needs a model's predictions"
+    also_needed = form.also_needed
     return ("predictions", " ".join(also_needed.values())) if also_needed else ("annotations", "")
 
 

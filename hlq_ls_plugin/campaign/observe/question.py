@@ -6,7 +6,6 @@ from datetime import datetime
 from hlq_ls_plugin.campaign.observe.verdicts import Verdict
 from hlq_ls_plugin.campaign.state.records import AskedQuestion, AskedQuestions
 from hlq_ls_plugin.forms.config import Form
-from hlq_ls_plugin.forms.controls import leaves_in
 from hlq_ls_plugin.forms.questions import Questions
 
 Verdicts = Mapping[int, Verdict]
@@ -22,7 +21,8 @@ def carried_on(stored: AskedQuestions, form: Form, verdicts: Verdicts) -> AskedQ
     dropped = [path for path in before.paths if path not in questions.paths]
     if not added:
         return before.but(paths=questions.paths)
-    if len(added) != 1 or len(dropped) != 1 or added[0][:-1] != dropped[0][:-1]:
+    is_one_swap = len(added) == len(dropped) == 1 and added[0][:-1] == dropped[0][:-1]
+    if questions.has_regions or not is_one_swap:
         return None
     # A renaming rewrites people's answers. An option that nobody had used was replaced.
     control, old, new = added[0][0], dropped[0][-1], added[0][-1]
@@ -74,4 +74,4 @@ def _answered_at(verdict: Verdict) -> datetime | None:
 
 
 def _choices(questions: Questions, label: str, control: str) -> set[str]:
-    return set(leaves_in(questions.answers(label).get(control, [])))
+    return set(questions.by_name[control].choices_in(questions.answers(label).get(control, [])))
