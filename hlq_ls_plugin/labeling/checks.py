@@ -1,6 +1,6 @@
 """Checks on what callers hand to the labeler."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.labeling.advice.advisers import ADVISER
 from hlq_ls_plugin.labeling.audit.answers import NOBODY
-from hlq_ls_plugin.labeling.classes import is_hashable
+from hlq_ls_plugin.labeling.classes import is_hashable, is_label
 from hlq_ls_plugin.labeling.parts import TAGS, Parts
 
 
@@ -95,15 +96,64 @@ def checked_annotators(by: Any, rows: int) -> Ints:
     return checked_for_each_row("by", NOBODY if by is None else by, "iu", rows)
 
 
-def checked_answers(answers: Any, rows: ArrayLike) -> list[Any]:
+def checked_answers(answers: Any, rows: ArrayLike, name: str = "answers") -> list[Any]:
     if np.ndim(rows) == 0:
         return [answers]
     if isinstance(answers, str) or not isinstance(answers, Iterable):
-        raise InputError(f"answers must be a list with a label for each row, not {answers!r}.")
+        raise InputError(f"{name} must be a list with a label for each row, not {answers!r}.")
     labels = list(answers)
     if len(labels) != np.size(rows):
-        raise InputError(f"Got {len(labels)} answers for {np.size(rows)} rows.")
+        raise InputError(f"Got {len(labels)} {name} for {np.size(rows)} rows.")
     return labels
+
+
+def checked_scores(scores: Any, rows: int) -> Floats:
+    """An adviser's scores, with NaN where there is none."""
+    if scores is None:
+        return np.full(rows, np.nan)
+    problem = InputError(f"Advice scores must be one number, or None, for each of {rows} rows.")
+    values = np.atleast_1d(np.asarray(scores, object))
+    if values.shape != (rows,):
+        raise problem
+    try:
+        return np.array([value if is_label(value) else np.nan for value in values], float)
+    except (TypeError, ValueError):
+        raise problem from None
+
+
+def checked_advice(advice: Any, scores: Any) -> dict[str, tuple[list[Any], Floats]]:
+    """Each adviser's labels and scores, by its name."""
+    if not isinstance(advice, Mapping):
+        advice = {} if advice is None else {ADVISER: advice}
+    if not isinstance(scores, Mapping):
+        if scores is not None and len(advice) != 1:
+            raise InputError("advice_scores needs advice, and with several advisers their names.")
+        scores = dict.fromkeys(advice, scores)
+    if unknown := [name for name in scores if name not in advice]:
+        raise InputError(f"advice_scores names {unknown[0]!r}, but advice does not.")
+    found = {}
+    for name, given in advice.items():
+        if (
+            isinstance(given, str)
+            or not isinstance(given, Iterable)
+            or getattr(given, "ndim", 1) > 1
+        ):
+            raise InputError("advice must be a list with a label, or None, for each row.")
+        labels = list(given)
+        found[name] = labels, checked_scores(scores.get(name), len(labels))
+    return found
+
+
+def checked_size(X: Floats | None, advice: dict[str, tuple[list[Any], Floats]]) -> int:
+    """The number of rows, on which the vectors and every adviser must agree."""
+    sizes = {f"the advice of {name!r}": len(labels) for name, (labels, _) in advice.items()}
+    sizes |= {} if X is None else {"X": len(X)}
+    if not any(sizes.values()):
+        raise InputError("X is needed, unless there is advice.")
+    if len(set(sizes.values())) > 1:
+        counts = ", ".join(f"{size} in {name}" for name, size in sizes.items())
+        raise InputError(f"Each row needs one entry, but there are {counts}.")
+    return max(sizes.values())
 
 
 def check_promised_classes(promised: Iterable[Any], classes: list[Any]) -> None:

@@ -37,6 +37,11 @@ def is_hashable(label: Any) -> bool:
     return isinstance(label, Hashable)
 
 
+def is_label(value: Any) -> bool:
+    """False for what cannot be a class: None, NaN, pandas' NA, or a list."""
+    return is_hashable(value) and value is not None and _equals_itself(value)
+
+
 def names_of(classes: Iterable[Any]) -> NDArray[np.str_]:
     """The classes as text that `numpy.savez` can store, the same in every process."""
     return np.array([_name(label) for label in classes], np.str_)
@@ -50,6 +55,11 @@ def classes_named(names: Iterable[str]) -> list[Any]:
         except (ValueError, SyntaxError):
             raise InputError(f"The state cannot rebuild its class {name}. Pass classes.") from None
     return classes
+
+
+def _equals_itself(value: Any) -> bool:
+    is_equal = value == value
+    return isinstance(is_equal, bool | np.bool_) and bool(is_equal)
 
 
 def _value(node: ast.expr) -> Any:

@@ -54,14 +54,18 @@ def estimates(job: Job, predictor: Predictor, draws: Draws, missed: dict[Any, Mi
             _precision(right[among], weight[among]) if among.any() else None
         )
     people = team(predictor.slips(), job.classes)
-    if predictor.scores().option_chance and not people.pairs:
-        people = replace(people, disagreement=None)  # the learner seldom sees a slip on one part
+    doubted = suspects(predictor.slips(), predictor.human_labels(), job.classes)
+    if not predictor.sees_slips():
+        doubted, people = [], replace(people, annotators=[])
+    # The learner seldom sees a slip on one part.
+    if (predictor.scores().option_chance or not predictor.sees_slips()) and not people.pairs:
+        people = replace(people, disagreement=None)
     return Estimates(
         checked_rows=draws.row[checked],
         wrong_rows=draws.row[checked & ~right],
         precision=precision,
         missed=missed,
-        suspects=suspects(predictor.slips(), predictor.human_labels(), job.classes),
+        suspects=doubted,
         team=people,
     )
 

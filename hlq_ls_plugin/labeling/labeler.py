@@ -1,23 +1,27 @@
 """The dialogue with people: ask, tell, and take the result."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hlq_ls_plugin.arrays import Floats, Ints, Mask, State
+from hlq_ls_plugin.arrays import Ints, Mask, State
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling import checks, notices, saved
+from hlq_ls_plugin.labeling.advice.advisers import ADVISER, Advice
+from hlq_ls_plugin.labeling.advice.calls import worth_advice
+from hlq_ls_plugin.labeling.advice.earlier import EarlierLabels
+from hlq_ls_plugin.labeling.advice.standings import AdviserStanding, standings
+from hlq_ls_plugin.labeling.advice.weighing import Weigher
 from hlq_ls_plugin.labeling.audit.answers import NOBODY, OPEN, REMOVED, UNRESOLVED, Answers
-from hlq_ls_plugin.labeling.audit.certificate import Certificate, Draws, certificate
+from hlq_ls_plugin.labeling.audit.certificate import Draws, certificate
 from hlq_ls_plugin.labeling.audit.machine_labels import MachineLabels
 from hlq_ls_plugin.labeling.audit.options import PromisedOption
 from hlq_ls_plugin.labeling.audit.promise import Promise
-from hlq_ls_plugin.labeling.classes import codes_of, is_hashable, labels_of, names_of
+from hlq_ls_plugin.labeling.classes import codes_of, is_hashable, is_label, labels_of, names_of
 from hlq_ls_plugin.labeling.estimates import Estimates, estimates
 from hlq_ls_plugin.labeling.forecast import Forecast, forecast
 from hlq_ls_plugin.labeling.learning.combinations import Combinations
@@ -26,50 +30,15 @@ from hlq_ls_plugin.labeling.learning.geometry import normalised
 from hlq_ls_plugin.labeling.learning.learner import Learner
 from hlq_ls_plugin.labeling.learning.misses import MissEstimator
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
+from hlq_ls_plugin.labeling.learning.stand_ins import stand_in_vectors
+from hlq_ls_plugin.labeling.method import STRATEGIES, check_method, check_use_of_advice
 from hlq_ls_plugin.labeling.missed import Missed
 from hlq_ls_plugin.labeling.notices import Notice
 from hlq_ls_plugin.labeling.parts import TAGS, Parts, pairs_of
-from hlq_ls_plugin.labeling.strategies.adaptive import Adaptive
-from hlq_ls_plugin.labeling.strategies.paper import Paper
+from hlq_ls_plugin.labeling.result import Result
+from hlq_ls_plugin.labeling.strategies.kept_advice import KeptAdvice
 from hlq_ls_plugin.labeling.strategies.strategy import Job, Strategy
 from hlq_ls_plugin.trees import RULES, Tree
-
-STRATEGIES: dict[str, Callable[[Job, Predictor, MissEstimator, State], Strategy]] = {
-    "adaptive": Adaptive,
-    "paper": Paper,
-    "paper-halving": partial(Paper, halve_diameters=True),
-}
-
-
-def check_method(
-    strategy: str,
-    tree: str,
-    seed: int,
-    second_opinions: bool = False,
-    recall: Mapping[Any, float] | None = None,
-) -> None:
-    for kind, name, known in (("strategy", strategy, STRATEGIES), ("tree", tree, RULES)):
-        if name not in known:
-            raise InputError(f"Unknown {kind} {name!r}. Choose one of: {', '.join(known)}.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
-    if second_opinions and strategy != "adaptive":
-        raise InputError(f"Second opinions need the adaptive strategy, not {strategy!r}.")
-    if recall and strategy != "adaptive":
-        raise InputError(f"A recall promise needs the adaptive strategy, not {strategy!r}.")
-
-
-@dataclass(frozen=True)
-class Result:
-    """One entry for each row. `labels` has None where there is no human or certified label."""
-
-    labels: NDArray[Any]
-    by_human: Mask
-    by_machine: Mask
-    unresolved: Mask
-    confidence: Floats  # an estimate, for machine labels only; NaN elsewhere
-    certificate: Certificate | None  # None until there is something to certify
-    missed: dict[Any, Missed]  # estimates for each class that people gave; empty until then
 
 
 class Labeler:
@@ -83,7 +52,7 @@ class Labeler:
     changes nothing.
 
     Args:
-        X: One embedding for each task.
+        X: One embedding for each task. It may be None if there is advice.
         classes: The possible labels. None learns them from the answers.
         epsilon: The share of final labels that may be wrong.
         delta: The probability that the promise fails.
@@ -101,6 +70,12 @@ class Labeler:
         parts: How to take a label apart, if it holds several answers. Each is then learnt on its
             own, and `recall` may name a (question, option) pair. With no `classes`, frozensets
             are taken as sets of tags without this, and `recall` may name a tag.
+        advice: A model's label for each task, or None where it has none; or such lists by the
+            models' names. It counts for as much as it has earned. See `advise`.
+        advice_scores: How sure the model is of each label, on any scale on which higher is surer;
+            or such lists by the same names.
+        keep_advice: Every machine label is the one adviser's, and tasks that it has no label for
+            go to people. Only its chance of being wrong is learnt.
         state: What `state()` returned earlier, to carry on from there. X may have grown at the
             end, the classes may be in any order, and epsilon, second_opinions and recall may
             differ. Other classes have the effect of `add_classes`.
@@ -108,7 +83,7 @@ class Labeler:
 
     def __init__(
         self,
-        X: ArrayLike,
+        X: ArrayLike | None,
         classes: Sequence[Any] | None = None,
         *,
         epsilon: float = 0.05,
@@ -121,19 +96,25 @@ class Labeler:
         second_opinions: bool = False,
         recall: Mapping[Any, float] | None = None,
         parts: Parts | None = None,
+        advice: Any = None,
+        advice_scores: Any = None,
+        keep_advice: bool = False,
         state: State | None = None,
     ) -> None:
         self.promise = Promise(epsilon, delta, second_opinions, {} if recall is None else recall)
         check_method(strategy, tree, seed, second_opinions, recall)
-        vectors = checks.checked_vectors(X)
-        n = len(vectors)
+        self._has_content = X is not None or texts is not None
+        check_use_of_advice(strategy, keep_advice, X is not None, recall)
+        vectors = None if X is None else checks.checked_vectors(X)
+        advice = checks.checked_advice(advice, advice_scores)
+        n = checks.checked_size(vectors, advice)
         given = None if classes is None else checks.checked_classes(classes)
         texts = None if texts is None else checks.checked_texts(texts, n)
         self._name, self._budget, self._seed = strategy, budget, int(seed)
         self._learns_classes = self._choices_are_free = classes is None
         self.classes = given or []
         if state:
-            state = self._checked_state(saved.upgraded(state), n)
+            state = saved.checked_state(state, strategy, self.promise.delta, n)
             self._choices_are_free &= bool(state.get("choices_are_free", True))
             state, self.classes = saved.resumed(state, given)
         self._parts = checks.checked_parts(parts)
@@ -141,9 +122,15 @@ class Labeler:
         self._promised_options = [name for name in self.promise.recall if name not in self.classes]
         self._check_classes(self.classes)
         leaf_size = int(np.clip(n // 1000, 8, 128))
-        self.tree = Tree(normalised(vectors), RULES[tree], leaf_size, self._seed)
+        points = normalised(stand_in_vectors(texts, n) if vectors is None else vectors)
+        self.tree = Tree(points, RULES[tree], leaf_size, self._seed)
         self.features = TaskFeatures(self.tree, texts, self.classes, state or {})
+        self._advice = Advice(n, self.classes, self._choices_are_free, bool(keep_advice))
+        self._earlier = EarlierLabels(n, self.classes)
         self._load(state or {})
+        for name, (labels, scores) in advice.items():
+            rows = np.flatnonzero(list(map(is_label, labels)))
+            self.advise(rows, [labels[row] for row in rows], scores[rows], name)
 
     # Asking
 
@@ -178,6 +165,16 @@ class Labeler:
         if self.promise.second_opinions and not self.is_proved:
             self._strategy.ask_again()
         return self.pending_again()
+
+    def worth_advice(self, adviser: str, n: int) -> Ints:
+        """Up to `n` rows, most useful first, on which this adviser's answer could save labels.
+
+        A row is given until `advise` has had it. More rows can follow after more answers.
+        """
+        known = self._advice.adviser(adviser)
+        if self.is_proved or n <= 0 or self._name != "adaptive":
+            return np.empty(0, np.intp)
+        return worth_advice(self._job, self._predictor, known)[:n]
 
     # Telling
 
@@ -235,7 +232,41 @@ class Labeler:
         if new := self._new_classes(labels):
             state = saved.for_new_question(self.state(), self.classes + new)
             self.classes += new
+            self._earlier.reconsider()
             self._load(state)
+
+    def advise(
+        self, rows: ArrayLike, labels: Iterable[Any], scores: Any = None, adviser: str = ADVISER
+    ) -> None:
+        """Record a model's labels for some rows, in place of any that it gave before.
+
+        None, or a label that is not a class, is no advice. Advice only steers the guesses of
+        later rounds. It is not part of `state`.
+        """
+        indices, known = (
+            checks.checked_rows(rows, len(self._answers)),
+            self._advice.adviser(adviser),
+        )
+        given = checks.checked_answers(labels, rows, "labels")
+        values = checks.checked_scores(scores, len(indices))
+        new = self._free_classes(given)
+        if self._advice.is_kept:  # else a label waits until a person has given it
+            self.classes += new
+        self._advice.put(known, indices, given, values)
+
+    def teach(self, rows: ArrayLike, labels: Iterable[Any]) -> None:
+        """These rows are not tasks of this job, but have human labels from an earlier one.
+
+        They count as removed. Their labels teach the learner and prove nothing, and those that are
+        not classes are ignored. The labels are not part of `state`.
+        """
+        indices = checks.checked_rows(rows, len(self._answers))
+        given = checks.checked_answers(labels, rows, "labels")
+        if len(answered := indices[self._answers.labelled[indices]]):
+            raise InputError(f"Row {answered[0]} has an answer in this job. Remove it first.")
+        self.classes += self._free_classes(given)
+        self.remove(indices)
+        self._earlier.put(indices, given)
 
     # Reading
 
@@ -313,6 +344,10 @@ class Labeler:
         """What the answers suggest about the labels. None of it is promised."""
         return estimates(self._job, self._predictor, self.draws(), self._missed())
 
+    def advisers(self) -> list[AdviserStanding]:
+        """How good each adviser seems to be, and where it goes wrong. None of it is promised."""
+        return standings(self._job, self._predictor)
+
     def notices(self) -> list[Notice]:
         """What the team's lead should know now."""
         job, predictor, found = self._job, self._predictor, []
@@ -324,7 +359,8 @@ class Labeler:
         else:
             found += notices.weak_classes(self._missed())
         found += self._recall_notices()
-        return found + notices.unreliable_annotators(predictor) + notices.unseen_classes(job)
+        found += notices.unreliable_annotators(predictor) + notices.poor_advisers(job, predictor)
+        return found + notices.unseen_classes(job, predictor)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Plain arrays, fit for `numpy.savez`, from which a new labeler can carry on."""
@@ -356,8 +392,15 @@ class Labeler:
             self._combinations,
             [PromisedOption(name, self._parts, self.classes) for name in self._promised_options],
         )
+        new_student = partial(self.features.learner, None, False) if self._has_content else None
         self._predictor = Predictor(
-            self._answers, self.classes, self.promise.second_opinions, self._new_learner, state
+            self._answers,
+            self.classes,
+            self.promise.second_opinions,
+            self._new_learner,
+            Weigher(self._advice, self._answers, self.classes, new_student),
+            self._earlier,
+            state,
         )
         misses = MissEstimator(
             self._predictor,
@@ -367,7 +410,8 @@ class Labeler:
             self._combinations,
             self._choices_are_free,
         )
-        self._strategy = STRATEGIES[self._name](self._job, self._predictor, misses, state)
+        strategy = KeptAdvice if self._advice.is_kept else STRATEGIES[self._name]
+        self._strategy: Strategy = strategy(self._job, self._predictor, misses, state)
         self._needs_review = True
 
     def _new_learner(self) -> Learner:
@@ -429,6 +473,12 @@ class Labeler:
         self._needs_review, count = True, len(indices)
         return indices, np.full(count, code), np.full(count, NOBODY), np.ones(count, bool)
 
+    def _free_classes(self, labels: list[Any]) -> list[Any]:
+        """Those of the labels from outside the run that are new, if any label may be a class."""
+        new = self._new_classes(filter(is_label, labels)) if self._choices_are_free else []
+        self._check_classes(new)
+        return new
+
     def _new_classes(self, labels: Iterable[Any]) -> list[Any]:
         if isinstance(labels, str):
             raise InputError(f"Pass a list of labels, not the single string {labels!r}.")
@@ -436,13 +486,3 @@ class Labeler:
         distinct = dict.fromkeys(labels) if all(map(is_hashable, labels)) else labels
         new = [label for label in distinct if not is_hashable(label) or label not in known]
         return checks.checked_classes(new) if new else []
-
-    def _checked_state(self, state: State, n: int) -> State:
-        if str(state["strategy"]) != self._name or float(state["delta"]) != self.promise.delta:
-            raise InputError(
-                f"This run began with strategy {state['strategy']} and delta {state['delta']}. "
-                "Its proof needs both to stay the same."
-            )
-        if len(state["first_current"]) > n:
-            raise InputError("The state is from a run with more rows than X has.")
-        return state

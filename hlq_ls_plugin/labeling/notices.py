@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hlq_ls_plugin.labeling.advice.standings import is_useless
 from hlq_ls_plugin.labeling.audit.certificate import RecallBound
 from hlq_ls_plugin.labeling.learning.parameters import SLIPS
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
@@ -25,7 +26,7 @@ HANDFUL = 10
 
 @dataclass(frozen=True)
 class Notice:
-    kind: Literal["savings", "unseen", "slips", "annotator", "weak", "recall"]
+    kind: Literal["savings", "unseen", "slips", "annotator", "weak", "recall", "adviser"]
     text: str
     annotator: int | None = None  # for the kind "annotator", whose text calls them "annotator ID"
 
@@ -40,13 +41,17 @@ def poor_savings(job: Job, predictor: Predictor, forecast: Callable[..., int]) -
     tasks, epsilon = job.machine.labels_at_end, job.promise.epsilon
     if job.answers.labelled.sum() < MIN_LABELS or (needed := forecast()) < POOR_SHARE * tasks:
         return []
-    if np.quantile(predictor.error(), CLEAR_SHARE) > epsilon / 2:
+    is_adviser_alone = predictor.advice.is_kept or not predictor.weigher().has_content
+    if is_adviser_alone and epsilon * tasks >= SMALL_ALLOWANCE:
+        cause = "The advice is too often missing, or wrong without a sign: try a stronger model."
+    elif not is_adviser_alone and np.quantile(predictor.error(), CLEAR_SHARE) > epsilon / 2:
         cause = "Even clear tasks get surprising labels: check the guidelines and the model."
     elif epsilon * tasks < SMALL_ALLOWANCE:
         cause = "The project is small, and an audit costs much the same at any size."
     else:
         cause = "The classes overlap in these embeddings: try a stronger model, or merge classes."
-    if not job.promise.second_opinions and predictor.slips().rate > SLIPS.notable_rate:
+    may_slip = not (job.promise.second_opinions or is_adviser_alone)
+    if may_slip and predictor.slips().rate > SLIPS.notable_rate:
         cause += (
             " If annotators slip, second opinions give better labels, for about "
             f"{forecast(second_opinions=True):,} answers."
@@ -63,7 +68,7 @@ def slipping_team(job: Job, predictor: Predictor, forecast: Callable[..., int]) 
     if job.promise.second_opinions or job.answers.labelled.sum() < MIN_LABELS:
         return []
     slips = predictor.slips()
-    if not slips.team_slips:
+    if not slips.team_slips or not predictor.sees_slips():
         return []
     as_it_is, after_switch = forecast(), forecast(second_opinions=True)
     if after_switch > (1 - SWITCH_MUST_SAVE) * as_it_is:
@@ -78,7 +83,7 @@ def slipping_team(job: Job, predictor: Predictor, forecast: Callable[..., int]) 
 
 
 def unreliable_annotators(predictor: Predictor) -> list[Notice]:
-    if not predictor.knows_annotators():
+    if not predictor.knows_annotators() or not predictor.sees_slips():
         return []
     return [
         Notice(
@@ -91,8 +96,24 @@ def unreliable_annotators(predictor: Predictor) -> list[Notice]:
     ]
 
 
-def unseen_classes(job: Job) -> list[Notice]:
-    unseen = [str(job.classes[code]) for code in job.unseen()]
+def poor_advisers(job: Job, predictor: Predictor) -> list[Notice]:
+    found = []
+    for name, adviser in predictor.advice.advisers.items():
+        if adviser.column.given.any() and not adviser.advised.any():
+            example = adviser.column.labels[adviser.column.numbers.max()]
+            text = f"The labels of {name}, such as {example!r}, are not among the classes."
+        elif is_useless(adviser, job.answers, predictor):
+            text = f"The labels of {name} have agreed with people no more than guesses would."
+        else:
+            continue
+        found.append(Notice("adviser", f"{text} They are not used."))
+    return found
+
+
+def unseen_classes(job: Job, predictor: Predictor) -> list[Notice]:
+    if predictor.advice.is_kept:
+        return []
+    unseen = [str(job.classes[code]) for code in np.setdiff1d(job.unseen(), predictor.taught())]
     if not unseen or not (job.machine.covers_all or job.answers.labelled.sum() > UNSEEN_AFTER):
         return []
     more = f" and {len(unseen) - MAX_NAMED} more" if len(unseen) > MAX_NAMED else ""

@@ -38,6 +38,19 @@ def upgraded(state: State) -> dict[str, NDArray[Any]]:
     return dict(state) if version == FORMAT else _from_format_1(state)
 
 
+def checked_state(state: State, strategy: str, delta: float, n: int) -> State:
+    """The state in today's format, if a run with these settings and `n` rows can take it up."""
+    state = upgraded(state)
+    if str(state["strategy"]) != strategy or float(state["delta"]) != delta:
+        raise InputError(
+            f"This run began with strategy {state['strategy']} and delta {state['delta']}. "
+            "Its proof needs both to stay the same."
+        )
+    if len(state["first_current"]) > n:
+        raise InputError("The state is from a run with more rows than X has.")
+    return state
+
+
 def resumed(state: State, classes: list[Any] | None) -> tuple[State, list[Any]]:
     """The state to carry on from under `classes`, and the classes in the order of its codes."""
     if "classes" not in state:  # format 1 knew its classes only by position

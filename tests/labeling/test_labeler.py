@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hlq_ls_plugin import InputError, Labeler
-from hlq_ls_plugin.labeling.labeler import STRATEGIES
+from hlq_ls_plugin.labeling.method import STRATEGIES
 from tests.support.data import blobs, errors, finish, run, stored
 
 pytestmark = pytest.mark.usefixtures("coarse_plans")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from hlq_ls_plugin.arrays import Floats
+from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.labeling.learning.parameters import CALIBRATION
 
 # Only a label with parts has a negative margin: its best guess can be probably wrong.
@@ -40,11 +40,24 @@ class ErrorCurve:
 
 
 def fit_error_curve(margin: Floats, wrong: Floats, relevance: Floats) -> ErrorCurve:
-    """The posterior mean of the candidate curves.
+    """The posterior mean of the candidate curves."""
+    posterior, power = curve_posterior(margin, wrong, relevance), CALIBRATION.caution
+    floor = float(posterior @ _FLOOR[:, 0] ** power) ** (1 / power)
+    slope = float(posterior @ _SLOPE[:, 0])
+    return ErrorCurve((posterior @ _POWERS) ** (1 / power), floor, slope)
+
+
+def error_rates(margin: Floats) -> Floats:
+    """The mean chance of error at these margins, under each candidate curve."""
+    return _CURVES @ np.bincount(_bins(margin), minlength=len(MARGINS)) / max(len(margin), 1)
+
+
+def curve_posterior(margin: Floats, wrong: Floats, relevance: Floats) -> Floats:
+    """The probability of each candidate curve.
 
     `wrong` is each guess's chance of having been wrong, and `relevance` discounts old guesses.
     """
-    bins = np.rint((np.clip(margin, MARGINS[0], MARGINS[-1]) - MARGINS[0]) / BIN_WIDTH).astype(int)
+    bins = _bins(margin)
     wrongs = np.bincount(bins, relevance * wrong, len(MARGINS))
     rights = np.bincount(bins, relevance * (1 - wrong), len(MARGINS))
     # Lessons crowd the lowest margins, and must not dictate the curve where most tasks lie.
@@ -57,8 +70,8 @@ def fit_error_curve(margin: Floats, wrong: Floats, relevance: Floats) -> ErrorCu
     )
     log_posterior = _LOG_WRONG @ wrongs + _LOG_RIGHT @ rights - surprise[:, 0] / 2
     posterior = np.exp(log_posterior - log_posterior.max())
-    posterior /= posterior.sum()
-    power = CALIBRATION.caution
-    floor = float(posterior @ _FLOOR[:, 0] ** power) ** (1 / power)
-    slope = float(posterior @ _SLOPE[:, 0])
-    return ErrorCurve((posterior @ _POWERS) ** (1 / power), floor, slope)
+    return posterior / posterior.sum()
+
+
+def _bins(margin: Floats) -> Ints:
+    return np.rint((np.clip(margin, MARGINS[0], MARGINS[-1]) - MARGINS[0]) / BIN_WIDTH).astype(int)

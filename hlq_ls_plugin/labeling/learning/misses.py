@@ -69,8 +69,10 @@ class MissEstimator:
             if self._combinations.has_parts:
                 are_values |= self._combinations.outnumber_options(predictor.labels())
                 are_values |= predictor.scores().option_chance is not None
+            # Nothing can be sought among tasks with no content, or whose guesses are fixed.
+            can_seek = predictor.weigher().has_content and not predictor.advice.is_kept
             self._latest = Misses(
-                predictor, error, self._points, self._words, promised, not are_values
+                predictor, error, self._points, self._words, promised, can_seek and not are_values
             )
         return self._latest
 

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask, State, stored
-from hlq_ls_plugin.labeling.audit.answers import NOBODY, OPEN, Answers
+from hlq_ls_plugin.labeling.advice.earlier import EarlierLabels
+from hlq_ls_plugin.labeling.advice.weighing import Weigher
+from hlq_ls_plugin.labeling.audit.answers import NOBODY, OPEN, UNRESOLVED, Answers
 from hlq_ls_plugin.labeling.learning.calibration import ErrorCurve, fit_error_curve
 from hlq_ls_plugin.labeling.learning.learner import Learner, Scores
 from hlq_ls_plugin.labeling.learning.parameters import CALIBRATION, LEARNER, SLIPS
@@ -18,6 +21,7 @@ from hlq_ls_plugin.labeling.learning.slips import SlipModel
 class Tests:
     """Guesses that were made before their answers."""
 
+    row: Ints
     guess: Ints
     margin: Floats
     wrong: Floats  # a chance, where a second opinion is awaited
@@ -25,7 +29,7 @@ class Tests:
 
 
 class Predictor:
-    """Refits a learner when the answers change, keeps slips out of it, and calibrates it.
+    """Refits a learner when the answers change, keeps slips out, adds advice, and calibrates.
 
     For each task it keeps the last guess made before the answer, so that every answer is
     also a fair test of the learner.
@@ -37,19 +41,24 @@ class Predictor:
         classes: list[object],
         second_opinions: bool,
         make_learner: Callable[[], Learner],
+        weigher: Weigher,
+        earlier: EarlierLabels,
         state: State,
     ) -> None:
         n = len(answers)
         self._answers, self._classes, self._make_learner = answers, classes, make_learner
         self._second_opinions = second_opinions
+        self._weigher, self.advice, self._earlier = weigher, weigher.advice, earlier
         self._blind_guess = stored(state, "blind_label", n, np.int32(-1))
         self._blind_margin = stored(state, "blind_margin", n, np.float32(0))
         self._taught_by = stored(state, "taught_by", n, np.int32(0))  # labels behind each guess
         self._preferred = stored(state, "preferred", n, np.int32(OPEN))  # of two that differ
         self._fitted_to: Ints = np.full(n, OPEN, np.int32)
+        self._learnt: Scores | None = None  # before any advice
         self._scores: Scores | None = None
+        self._advice_seen = self._earlier_seen = 0  # their changes, at the latest fit
         self._slips: SlipModel | None = None
-        self._slips_saw: list[Ints] = []
+        self._slips_saw: list[Any] = []
 
     @cached_property
     def _learner(self) -> Learner:
@@ -70,10 +79,25 @@ class Predictor:
             return self._scores
         return self._refitted(self._answers.first.current, held_out=False)
 
+    def weigher(self) -> Weigher:
+        """The advisers' weights, by the answers so far."""
+        self.scores()
+        return self._weigher
+
+    @property
+    def asked_at(self) -> Ints:
+        """Puts the answered tasks in the order of their rounds."""
+        return self._taught_by
+
+    def taught(self) -> Ints:
+        """The earlier project's labels that the learner uses. OPEN on every other row."""
+        return self._earlier.codes(self._answers.first.current)
+
     def slips(self) -> SlipModel:
         """Judge new answers by a learner fitted to them, then refit it without the slips."""
         first, second = self._answers.first, self._answers.second
-        now = [first.current, second.current, first.by, second.by]
+        changes = np.array([self.advice.changes, self._earlier.changes])
+        now = [first.current, second.current, first.by, second.by, changes]
         if self._slips is None or not all(map(np.array_equal, now, self._slips_saw)):
             self._slips = self._judged(self._labels_to_learn())
             self._slips_saw = [array.copy() for array in now]
@@ -86,7 +110,7 @@ class Predictor:
         scores, unanswered = self.scores(), ~self._answers.labelled
         self._blind_guess[unanswered] = scores.guess[unanswered]
         self._blind_margin[unanswered] = scores.margin[unanswered]
-        self._taught_by[unanswered] = np.count_nonzero(self._fitted_to >= 0)
+        self._taught_by[unanswered] = np.count_nonzero(self._earlier.added_to(self._fitted_to) >= 0)
         self._prefer(self._differing())
 
     def settle_differences(self) -> None:
@@ -112,14 +136,15 @@ class Predictor:
 
     def tests(self, second_opinions: bool, given_up: Mask | None = None) -> Tests:
         """`given_up` marks the tasks whose second opinion is not expected any more."""
-        tested = self._answers.labelled & (self._taught_by > 0)
+        tested = self._answers.labelled & (self._taught_by > 0) & ~self.advice.unguessed()
         wrong = (self._blind_guess != self._answers.first.current).astype(float)
         if second_opinions:
             wrong *= 1 - self.second_agrees(self._blind_guess, given_up)
         age = self._taught_by[tested] / self._taught_by[tested].max(initial=1)
         relevance = age**CALIBRATION.forgetting
+        rows = np.flatnonzero(tested)
         return Tests(
-            self._blind_guess[tested], self._blind_margin[tested], wrong[tested], relevance
+            rows, self._blind_guess[rows], self._blind_margin[rows], wrong[rows], relevance
         )
 
     def second_agrees(self, guess: Ints, given_up: Mask | None = None) -> Floats:
@@ -139,13 +164,36 @@ class Predictor:
         people = self._answers.first.by[self._answers.labelled]
         return len(np.unique(people[people != NOBODY])) > 1
 
+    def sees_slips(self) -> bool:
+        """False where a slip cannot be told from a confident error of an adviser's."""
+        return self._weigher.has_content and not self.advice.is_kept
+
     def _refitted(self, labels: Ints, held_out: bool) -> Scores:
         if self._scores is not None and self._scores.held_out is not None:
             held_out = True  # whoever wanted them will want them again
+        if self.advice.is_kept:  # a task with no advice says nothing of the adviser's errors
+            labels = np.where(self.advice.unguessed() & (labels >= 0), UNRESOLVED, labels)
         is_stale = (labels != self._fitted_to).sum() > LEARNER.refit_share * (labels >= 0).sum()
+        is_stale |= self._earlier_seen != self._earlier.changes
         if self._scores is None or is_stale or (held_out and self._scores.held_out is None):
-            self._scores, self._fitted_to = self._learner.scores(labels, held_out), labels.copy()
+            self._fitted_to, self._learnt = labels.copy(), None
+        elif self._advice_seen == self.advice.changes:
+            return self._scores
+        self._advice_seen, self._earlier_seen = self.advice.changes, self._earlier.changes
+        self._weigher.judge(self._fitted_to, self.asked_at)
+        if self._weigher.has_content:
+            self._learn(held_out or bool(self._weigher.heeded))
+        self._scores = self._weigher.scores(self._learnt, self._earlier.added_to(self._fitted_to))
         return self._scores
+
+    def _learn(self, held_out: bool) -> None:
+        if self._learnt is not None and (self._learnt.held_out is not None or not held_out):
+            return
+        if len(dropped := self._earlier.drop_misleading(self._learner, self._fitted_to)):
+            # The learner was tuned to those labels, and its guesses of them say nothing now.
+            self._learner = self._make_learner()
+            self._taught_by[np.isin(self._blind_guess, dropped)] = 0
+        self._learnt = self._learner.scores(self._earlier.added_to(self._fitted_to), held_out)
 
     def _judged(self, labels: Ints) -> SlipModel:
         held_out = self._refitted(labels, held_out=True).held_out
@@ -160,6 +208,10 @@ class Predictor:
         labels, slips = self._answers.first.current.copy(), self._slips
         if slips is None:
             return labels
+        if self.advice.is_kept:  # a confident error of the adviser's looks just like a slip
+            kept = self.advice.kept()
+            is_upheld = (self._answers.second.current == kept) & (labels >= 0) & (kept >= 0)
+            return np.where(is_upheld & self._second_opinions, kept, labels)
         if self._second_opinions:
             mended = slips.preferred()
             is_doubtful = slips.chance(mended) < 1 - SLIPS.doubt_to_drop

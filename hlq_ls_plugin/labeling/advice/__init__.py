@@ -1,0 +1,1 @@
+"""Labels from models and from earlier projects. They steer the guesses, and prove nothing."""

@@ -1,0 +1,92 @@
+"""What each adviser has said, and whether people's answers show that it knows anything."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from hlq_ls_plugin.arrays import Floats, Ints, Mask
+from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.labeling.advice.column import LabelColumn
+from hlq_ls_plugin.labeling.advice.parameters import TRUST
+from hlq_ls_plugin.labeling.audit.answers import OPEN
+
+ADVISER = "adviser"  # the name of one that was given none
+
+
+class Adviser:
+    def __init__(self, name: str, n: int, classes: list[Any], choices_are_free: bool) -> None:
+        self.name, self._classes, self._choices_are_free = name, classes, choices_are_free
+        self.column = LabelColumn(n)
+        self.scores = np.full(n, np.nan)
+        self.asked = np.zeros(n, bool)  # whether or not it had an answer
+
+    @property
+    def codes(self) -> Ints:
+        return self.column.codes(self._classes)
+
+    @property
+    def advised(self) -> Mask:
+        """Where people may give any label, advice need not be one that they have given."""
+        return self.column.given if self._choices_are_free else self.codes >= 0
+
+    def sureness(self) -> Floats:
+        """The scores' ranks as a standard normal, so that any scale will do. 0 without a score."""
+        scored, sureness = self.advised & ~np.isnan(self.scores), np.zeros(len(self.scores))
+        sureness[scored] = ndtri((rankdata(self.scores[scored]) - 0.5) / max(scored.sum(), 1))
+        return sureness
+
+    def evidence(self, labels: Ints, asked_at: Ints) -> float:
+        """The best log-odds that the answers have ever given for its doing better than chance.
+
+        The best, because lessons go where a good adviser is most doubted, and agree with it less.
+        `asked_at` puts the answers in order.
+        """
+        codes, advised = self.codes, self.advised
+        rows = np.flatnonzero(advised & (labels >= 0))
+        if not len(rows):
+            return 0.0
+        counts = np.bincount(codes[codes >= 0], minlength=len(self._classes))
+        lift = (codes[rows] == labels[rows]) * advised.sum() / np.maximum(counts[labels[rows]], 1)
+        rounds = np.unique(asked_at[rows], return_inverse=True)[1]
+        totals = [np.bincount(rounds, np.log1p(skill * (lift - 1))) for skill in TRUST.skills]
+        mixed = np.logaddexp.reduce(np.cumsum(totals, axis=1)) - np.log(len(totals))
+        return float(mixed.max())
+
+
+class Advice:
+    """All the advisers. If the advice `is_kept`, there is one, and its labels are the guesses."""
+
+    def __init__(self, n: int, classes: list[Any], choices_are_free: bool, is_kept: bool) -> None:
+        self._n, self._classes, self._choices_are_free = n, classes, choices_are_free
+        self.is_kept = is_kept
+        self.advisers: dict[str, Adviser] = {}
+        self.changes = 0
+
+    def adviser(self, name: str) -> Adviser:
+        """One that has said nothing, if the name is new."""
+        if not isinstance(name, str):
+            raise InputError(f"An adviser's name must be a string, not {name!r}.")
+        if name in self.advisers:
+            return self.advisers[name]
+        if self.is_kept and self.advisers:
+            first = next(iter(self.advisers))
+            raise InputError(f"keep_advice takes one adviser, not both {first!r} and {name!r}.")
+        return Adviser(name, self._n, self._classes, self._choices_are_free)
+
+    def put(self, adviser: Adviser, rows: Ints, labels: Sequence[Any], scores: Floats) -> None:
+        self.advisers[adviser.name], before = adviser, adviser.scores[rows]
+        adviser.asked[rows], adviser.scores[rows] = True, scores
+        is_rescored = not np.array_equal(before, adviser.scores[rows], equal_nan=True)
+        self.changes += adviser.column.put(rows, labels) or is_rescored
+
+    def kept(self) -> Ints:
+        """The class that each task keeps, or OPEN where it has no advice."""
+        adviser = next(iter(self.advisers.values()), None)
+        return adviser.codes if adviser else np.full(self._n, OPEN, np.int32)
+
+    def unguessed(self) -> Mask:
+        """The tasks that can get no machine label."""
+        return self.kept() < 0 if self.is_kept else np.zeros(self._n, bool)

@@ -1,0 +1,64 @@
+"""The tuned numbers for advice and earlier labels, chosen with benchmarks/advice.py."""
+
+from dataclasses import dataclass
+
+Prior = tuple[float, float]  # a mean and a spread, in log-odds
+
+
+@dataclass(frozen=True)
+class TrustParameters:
+    skills: tuple[float, ...] = (0.2, 0.4, 0.6, 0.8, 0.92)  # shares of advice that is not chance
+    odds_to_heed: float = 30  # a random adviser is ever heeded with at most 1 / this chance
+    useless_after: int = 60  # answers to advised tasks, if it is still not heeded
+    max_untrusted: float = 200  # all answers that may not have been blind count as this many
+
+
+@dataclass(frozen=True)
+class StackParameters:
+    learner: tuple[Prior, Prior] = ((3.0, 1.5), (1.0, 1.0))  # for a score, and for its root
+    student: tuple[Prior, Prior] = ((1.0, 1.5), (0.5, 1.0))
+    commonest: Prior = (0.0, 2.0)
+    advice: Prior = (1.0, 1.5)
+    advice_per_class: float = 0.5  # added to that mean and spread, times ln(classes - 1)
+    score: Prior = (0.7, 0.6)  # for each standard deviation of the score's rank
+    high_score: Prior = (0.0, 0.4)
+    no_score: Prior = (0.0, 1.0)
+    pair: Prior = (0.0, 0.7)  # for an advised class and a true one
+    pair_score: Prior = (0.0, 0.4)
+    max_fitted: int = 6000  # answers
+    max_steps: int = 30
+    student_growth: float = 1.4  # the advice grows by this factor between two of its fits
+    max_student_examples: int = 12_000
+
+
+@dataclass(frozen=True)
+class CallParameters:
+    trial: int = 100  # answered tasks, which an adviser is always asked about
+    per_answer: float = 8.0  # calls, so that they follow what the learner finds doubtful
+    max_share: float = 0.5  # of the tasks
+    least_saving: float = 0.02  # human labels, expected from one call
+    errors_kept: float = 0.6  # of the allowance; the audit needs the rest as a margin
+
+
+@dataclass(frozen=True)
+class AccuracyParameters:
+    least_answers: int = 10
+    misfit: float = 0.35  # the spread of the log of a count of errors, beyond the curve's own
+
+
+@dataclass(frozen=True)
+class EarlierParameters:
+    # Sound earlier labels give guesses that are wrong with the chance
+    # floor + logistic(offset - slope * margin), and misleading ones with `misled`.
+    floor: float = 0.06
+    offset: float = 0.3
+    slope: float = 5.0
+    misled: tuple[float, ...] = (0.5, 0.9)
+    odds_to_drop: float = 50
+
+
+TRUST = TrustParameters()
+STACK = StackParameters()
+CALLS = CallParameters()
+ACCURACY = AccuracyParameters()
+EARLIER = EarlierParameters()

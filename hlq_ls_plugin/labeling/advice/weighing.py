@@ -1,0 +1,102 @@
+"""Joins the learner's scores and the advice, each by how well it has predicted the answers."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hlq_ls_plugin.arrays import Floats, Ints
+from hlq_ls_plugin.labeling.advice import terms
+from hlq_ls_plugin.labeling.advice.advisers import Advice, Adviser
+from hlq_ls_plugin.labeling.advice.parameters import STACK, TRUST
+from hlq_ls_plugin.labeling.advice.stack import Stack
+from hlq_ls_plugin.labeling.advice.student import Student
+from hlq_ls_plugin.labeling.audit.answers import OPEN, Answers
+from hlq_ls_plugin.labeling.learning.chances import likeliest, margin_at
+from hlq_ls_plugin.labeling.learning.learner import Learner, Scores
+
+NEGLIGIBLE = 1e-4
+
+
+class Weigher:
+    def __init__(
+        self,
+        advice: Advice,
+        answers: Answers,
+        classes: list[Any],
+        make_learner: Callable[[], Learner] | None,
+    ) -> None:
+        """`make_learner` is None where tasks have no content."""
+        self.advice, self._answers, self._classes = advice, answers, classes
+        self._student = Student(make_learner) if make_learner else None
+        self.has_content = make_learner is not None
+        self.skilled: list[Adviser] = []  # shown to be better than chance, the surest first
+        self.added: dict[str, Floats] = {}  # the log-odds that each piece of their advice adds
+
+    def judge(self, labels: Ints, asked_at: Ints) -> None:
+        evidence = {a: a.evidence(labels, asked_at) for a in self.advice.advisers.values()}
+        skilled = (a for a in evidence if evidence[a] > math.log(TRUST.odds_to_heed))
+        self.skilled = sorted(skilled, key=lambda adviser: -evidence[adviser])
+
+    @property
+    def heeded(self) -> list[Adviser]:
+        """Advice must first prove itself, unless there is nothing else to go by."""
+        is_all = self.advice.is_kept or not self.has_content
+        return list(self.advice.advisers.values()) if is_all else self.skilled
+
+    def scores(self, learnt: Scores | None, labels: Ints) -> Scores:
+        """`learnt` has held-out scores for `labels`, or is None where tasks have no content."""
+        self.added = {}
+        if learnt is not None and not self.heeded:
+            return learnt
+        table = self._stacked(learnt, labels).chances()
+        guess, chance = likeliest(table)
+        if self.advice.is_kept:
+            kept = self.advice.kept()
+            guess = np.maximum(kept, 0)
+            chance = table[np.arange(len(guess)), guess] * (kept >= 0)
+        table.data[table.data < NEGLIGIBLE] = 0
+        table.eliminate_zeros()
+        guess[labels >= 0], chance[labels >= 0] = labels[labels >= 0], 1
+        return Scores(table, guess, margin_at(chance), held_out=table)
+
+    def _stacked(self, learnt: Scores | None, labels: Ints) -> Stack:
+        classes = max(len(self._classes), 1)
+        if learnt is None:
+            evidence = [terms.commonest_term(labels)]
+        else:
+            evidence = terms.score_terms(_blind_table(learnt, labels), STACK.learner)
+        if self._student and self.skilled:
+            evidence += terms.score_terms(self._student.scores(self._pooled()), STACK.student)
+        places = {}
+        for adviser in self.heeded:
+            own = terms.advice_terms(adviser, classes)
+            places[adviser.name] = range(len(evidence), len(evidence) + len(own))
+            evidence += own + terms.confusion_terms(adviser, labels, classes)
+        stack = Stack(evidence, labels, self._weights(labels), classes)
+        self.added = {name: np.sum([stack.added(i) for i in places[name]], 0) for name in places}
+        return stack
+
+    def _pooled(self) -> Ints:
+        """Each task's advice from the surest adviser that has any."""
+        codes = [adviser.codes for adviser in self.skilled]
+        return np.select([code >= 0 for code in codes], codes, OPEN)
+
+    def _weights(self, labels: Ints) -> Floats:
+        """What each label counts for. One that was not blind may be the advice, just accepted."""
+        is_untrusted = (labels >= 0) & (self._answers.first.trusted < 0)
+        discount = TRUST.max_untrusted / max(is_untrusted.sum(), TRUST.max_untrusted)
+        weights = np.where(is_untrusted, discount, 1)
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))
+        return weights * np.isin(np.arange(len(labels)), rows[: STACK.max_fitted])
+
+
+def _blind_table(learnt: Scores, labels: Ints) -> sparse.csr_array:
+    """The learner's scores, with held-out ones for the tasks that it learnt from."""
+    assert learnt.held_out is not None
+    is_known = (labels >= 0)[:, None]
+    table = sparse.csr_array(learnt.held_out * is_known + learnt.table * ~is_known)
+    table.eliminate_zeros()
+    return table
