@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hlq_ls_plugin.campaign.act.actor import Actor
 from hlq_ls_plugin.campaign.act.overrides import STOPPED, SettingsOverride
+from hlq_ls_plugin.campaign.consulting import Consultation
 from hlq_ls_plugin.campaign.decide import Decision, Situation, Stream, decide, in_hand, is_spent
 from hlq_ls_plugin.campaign.observe.observer import Observer
 from hlq_ls_plugin.campaign.observe.task_labeler import TaskLabeler
@@ -35,6 +36,7 @@ class Turn:
     result: Result | None
     situation: Situation
     now: float
+    llm: Consultation | None = None
 
 
 Publish = Callable[[Turn, Run], None]  # stores the run's record, together with what leads read
@@ -53,6 +55,7 @@ class Campaign:
         self._project, self._store, self._cache_dir = project, store, cache_dir
         self._publish = publish
         self._parts: tuple[Observer, Actor] | None = None
+        self._llm: Consultation | None = None
         self._is_settled = False  # the last turn left nothing to do until something changes
 
     def step(self) -> bool:
@@ -62,6 +65,8 @@ class Campaign:
         phase = self._store.get(Run).phase
         if phase is Phase.PAUSED:
             self.restart_stream()
+        if phase not in ACTIVE:
+            self.stop_asking_llm()
         return phase in ACTIVE | {Phase.PAUSED} and self._turn(may_act=phase in ACTIVE)
 
     def look(self) -> None:
@@ -72,12 +77,16 @@ class Campaign:
         if "sampling" in self._store.get(Overrides).settings:
             SettingsOverride(self._project, self._store).restart_stream()
 
+    def stop_asking_llm(self, patience: float = 0) -> None:
+        if self._llm:
+            self._llm.llm.stop(patience)
+
     def _turn(self, may_act: bool) -> bool:
         was_settled, self._is_settled = self._is_settled, False
         override = SettingsOverride(self._project, self._store)
         check_identity(self._project, self._store, override.settings)
         with self._trying_new_settings():
-            observer, actor, has_changed = self._observe(override)
+            observer, actor, has_changed = self._observe(override, may_act)
             if was_settled and not has_changed:
                 if may_act and self._store.get(Run).phase in (Phase.LABELLING, Phase.WAITING):
                     actor.serve(override)
@@ -95,23 +104,33 @@ class Campaign:
             actor.act(decision, override, partial(_spare, turn))
             turn = self._after_acting(turn, override)
             decision, done = decide(turn.situation, turn.now), decision
+        if self._llm and model and may_act and decision.stream is Stream.OURS:
+            self._llm.go_on(model)
+        else:
+            self.stop_asking_llm()
         self._announce(turn, decision, may_act)
         is_timed = decision.phase is Phase.WRITING or in_hand(turn.situation, turn.now)
         self._is_settled = not (may_act and is_timed)
         return True
 
-    def _observe(self, override: SettingsOverride) -> tuple[Observer, Actor, bool]:
+    def _observe(self, override: SettingsOverride, may_act: bool) -> tuple[Observer, Actor, bool]:
         settings, options = override.settings, self._store.get(Settings).options()
         config, known = settings["label_config"], self._parts and self._parts[0]
         is_new = not known or (known.config, known.options) != (config, options)
         is_new |= bool(known and known.samples is None and settings["task_number"] >= MIN_SAMPLES)
         if self._parts is None or is_new:
-            self._parts = known = None  # frees its memory first
+            self.stop_asking_llm()
+            self._parts = self._llm = known = None  # frees its memory first
             observer = Observer(self._project, self._store, config, options, self._cache_dir)
+            if options.llm_url:
+                self._llm = Consultation(observer, settings, self._cache_dir)
             self._parts = observer, Actor(observer)
         self._store.amend(Run, title=settings["title"])
         observer, actor = self._parts
+        if not may_act:  # nobody is waiting for a queue, and a report should be of the whole
+            observer.loading = None
         has_changed = observer.read(settings, override.own("maximum_annotations"), time.time())
+        has_changed |= bool(self._llm and self._llm.has_news())
         return observer, actor, has_changed or is_new
 
     @contextmanager
@@ -145,18 +164,21 @@ class Campaign:
             locked_since=observer.waits.locked_since,
             answers=answers,
             queue_depth=observer.pace.depth,
-            is_proved=True,
+            is_proved=observer.loading is None,
             approved=self._store.approved(),
             fills_whole_form=not observer.form.also_needed,
         )
         if model is None:
-            return Turn(observer, None, None, situation, time.time())
+            return Turn(observer, None, None, situation, time.time(), self._llm)
+        model.advise(
+            observer.advice() | ({self._llm.name: self._llm.advice()} if self._llm else {})
+        )
         labeler = model.labeler
         if may_draw and not is_spent(observer.options, answers):
             rows, again = labeler.ask(at_least=situation.queue_depth), labeler.ask_again()
         else:
             rows, again = labeler.pending(), labeler.pending_again()
-        result = labeler.result()
+        result = model.result(observer.verdicts)
         certified, for_people = observer.share_out(model, result)
         model.save(observer.verdicts)  # a draw is stored before anyone can see it
         situation = replace(
@@ -166,7 +188,7 @@ class Campaign:
             is_proved=labeler.is_proved,
             certified=certified,
         )
-        return Turn(observer, model, result, situation, time.time())
+        return Turn(observer, model, result, situation, time.time(), self._llm)
 
     def _after_acting(self, turn: Turn, override: SettingsOverride) -> Turn:
         now = time.time()
@@ -194,7 +216,8 @@ class Campaign:
 
 def _spare(turn: Turn, wanted: int) -> list[int]:
     if turn.model is None:
-        return []
+        loading = turn.observer.loading
+        return loading.spare(wanted, turn.observer.verdicts) if loading else []
     ids = turn.model.ids_of(turn.model.labeler.spare(wanted))
     turn.model.save(turn.observer.verdicts)
     return [task for task in ids if task not in turn.situation.certified]

@@ -1,4 +1,4 @@
-"""Checks a set-up step by step, and names the fix for what fails. It changes nothing."""
+"""Checks a set-up step by step, and names the fix for what fails. It changes no project."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from hlq_ls_plugin.campaign import advising
+from hlq_ls_plugin.campaign.observe.earlier import read_labels
 from hlq_ls_plugin.campaign.options import Options
 from hlq_ls_plugin.campaign.preflight import cautions, prepared
 from hlq_ls_plugin.campaign.vectors import Vectoriser
@@ -20,6 +22,7 @@ from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.session import connection_failure
 
 SAMPLE_TASKS = 5
+SAMPLE_LABELS = 200
 SERVED_FIRST = {
     "show_overlap_first": "tasks with overlap (show_overlap_first)",
     "annotator_evaluation_enabled": "ground truth (annotator_evaluation_enabled)",
@@ -61,9 +64,21 @@ def examine(
         step = "Label config"
         form = parse_form(settings["label_config"], options.controls)
         yield Check(step, True, " ".join([f"{form.questions}.", *cautions(form).values()]))
+        step = "Predictions"
+        advising.check_advisers(project, form, options)
+        advice = advising.about_predictions(project, form, options)
+        yield Check(step, True, f"A run will {advice}." if advice else "None will be used.")
         step = "Task content"
-        vectoriser = prepared(project, settings["label_config"], options, cache_dir).vectoriser
+        form, media, vectoriser = prepared(project, settings["label_config"], options, cache_dir)
         yield Check(step, True, _embed_a_few(project, vectoriser))
+        if options.llm_url:
+            step = "LLM"
+            prompt = advising.prompt_for(form, settings, options, media)
+            yield Check(step, True, advising.try_llm(project, prompt, options))
+        if options.learn_from:
+            step = "Earlier project"
+            found = read_labels(project, form, options.learn_from, most=SAMPLE_LABELS)
+            yield Check(step, True, f"Tried its first labels, and {len(found)} fit this form.")
         step = "Backend"
         yield Check(step, True, _connection(project))
     except HlqError as error:

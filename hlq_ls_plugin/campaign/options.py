@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from hlq_ls_plugin.errors import InputError
 
-OPERATOR_ONLY = "names a model, a file or an address"
+OPERATOR_ONLY = "names a model, a file or an address, or spends money"
 Restricted = Annotated[str, OPERATOR_ONLY]
 
 
@@ -33,6 +33,14 @@ class Options(BaseModel):
     human_only: str = _option("", "Classes never labelled by machine, separated by commas.")
     deadline_minutes: float = _option(30.0, "How long to wait for a task that is held.", ge=0)
     grace_seconds: float = _option(30.0, "How long annotators get to submit at the end.", ge=0)
+    advice: str = _option("", "Model versions whose predictions to use, if not all; or none.")
+    iou: float = _option(0.5, "How far a box must overlap a person's to be right.", gt=0, le=1)
+    learn_from: int = _option(0, "An earlier project whose human labels teach this one.", ge=0)
+    llm_url: Restricted = _option("", "An OpenAI-compatible endpoint to send tasks to for advice.")
+    llm_model: Restricted = _option("", "The model to ask at --llm-url.")
+    llm_budget: Annotated[int, OPERATOR_ONLY] = _option(
+        0, "The most tasks to send to the LLM. 0 is half of the project.", ge=0
+    )
     table_fields: str = _option("", "Fields to read as table columns, separated by commas.")
     embeddings_field: str = _option("", "The field that holds each task's own vector.")
     embeddings_id: str = _option("", "The field that holds a task's id in --embeddings-file.")
@@ -56,6 +64,8 @@ class Options(BaseModel):
             raise InputError(f"{problem['loc'][0]}: {problem['msg']}.") from None
         Promise(self.epsilon, self.delta, self.second_opinions, self.recall_targets)
         check_method(self.strategy, self.tree, self.seed, self.second_opinions, self.recall_targets)
+        if self.llm_url and not self.llm_model:
+            raise InputError("--llm-url needs --llm-model: the name of the model to ask.")
         if self.embeddings_file.lower().endswith(".npy") and not self.embeddings_id:
             raise InputError("An npy file needs --embeddings-id: the field with each task's row.")
 
@@ -96,6 +106,8 @@ def from_extra_params(params: Any, allowed: Collection[str]) -> dict[str, Any]:
     for name, value in chosen.items():
         if name not in known:
             raise InputError(f"Unknown extra param {name[:50]!r}. Choose from: {', '.join(known)}.")
-        if OPERATOR_ONLY in known[name].metadata and value not in (*allowed, known[name].default):
+        # The default budget could be more than the one that the operator gave.
+        harmless = () if name == "llm_budget" else (str(known[name].default),)
+        if OPERATOR_ONLY in known[name].metadata and str(value) not in (*allowed, *harmless):
             raise InputError(f"Extra param {name} needs `hlq serve --allow` with its exact value.")
     return chosen

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hlq_ls_plugin.campaign import advising
 from hlq_ls_plugin.campaign.method import recall_for
 from hlq_ls_plugin.campaign.options import Options, names_in
 from hlq_ls_plugin.campaign.state.records import Run, Samples, Sync
@@ -55,6 +56,7 @@ def prepared(
     if is_all_listed and (unknown := set(names_in(options.human_only)) - listed):
         raise InputError(f"--human-only names {min(unknown)!r}, which is not a class here.")
     recall_for(form.questions, options)
+    advising.check_advisers(project, form, options)
     media = Media(project.studio, names_in(options.allow_hosts))
     return Prepared(form, media, Vectoriser(form, options, media, cache_dir))
 
@@ -87,7 +89,7 @@ def _has_had_a_run(project: Project) -> bool:
 
 def plan(project: Project, options: Options, cache_dir: Path) -> list[str]:
     settings = project.settings()
-    form = prepared(project, settings["label_config"], options, cache_dir).form
+    form, media, _ = prepared(project, settings["label_config"], options, cache_dir)
     annotates = options.write == "annotations" and not form.also_needed
     wrong = "contradicted by two people" if options.second_opinions else "wrong"
     recalls = [
@@ -105,6 +107,15 @@ def plan(project: Project, options: Options, cache_dir: Path) -> list[str]:
         "  - add empty predictions, which put the tasks that we choose first;",
         f"  - add the tabs {QUEUE_TAB!r} and {REVIEW_TAB!r};",
     ]
+    if advice := advising.about_predictions(project, form, options):
+        lines.append(f"  - {advice}, while annotators answer on blank forms;")
+    if options.llm_url:
+        prompt = advising.prompt_for(form, settings, options, media)
+        lines.append(f"  - {advising.about_llm(project, settings, prompt, options)};")
+    if options.learn_from:
+        lines.append(
+            f"  - learn from people's labels in project {options.learn_from}, which it only reads;"
+        )
     if options.second_opinions:
         lines.append("  - open some answered tasks again, until a second person has answered;")
     lines.append(

@@ -35,7 +35,8 @@ class Vectoriser:
         self._shown = [field for field in fields if field.field not in self._columns]
         self._items = form.items
         self._texts = [f for f in self._shown if f.tag in TEXT_TAGS and not f.by_url]
-        if not (options.embeddings_field or options.embeddings_file):
+        self.is_given = bool(options.embeddings_field or options.embeddings_file)
+        if not self.is_given:
             for field in self._shown:
                 check_readable(field)
             if not (self._shown or self._columns):

@@ -21,6 +21,8 @@ def drafted(has_draft: bool) -> Filter:
 
 
 def predicted_by(version: str) -> Filter:
+    if not version:  # the server's filter cannot name it, so this takes any
+        return where("total_predictions", "greater", 0)
     return where("predictions_model_versions", "contains", [version], "List")
 
 

@@ -11,10 +11,11 @@ from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.filters import Filter, all_of, selection, where
 from hlq_ls_plugin.studio.session import Refused, ServerFault
-from hlq_ls_plugin.studio.tasks import FIELDS, OUTLINE_FIELDS, RawTask
+from hlq_ls_plugin.studio.tasks import FIELDS, MARKER, OUTLINE_FIELDS, RawTask
 
 PAGE_SIZE = 2000
 IDS_PER_READ = 400  # they travel in the address, which servers limit to about 4 kB
+RUNS = 10  # of ids, in a sample
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,10 @@ class Project:
 
     def prediction_counts(self) -> dict[str, int]:
         """The number of predictions of each model version. The SDK has no such call."""
-        return self.studio.get(f"{self.path}/model-versions/")
+        counts = self.studio.get(f"{self.path}/model-versions/")
+        if unnamed := counts.pop("null", 0):
+            counts[""] = counts.get("", 0) + unnamed
+        return counts
 
     def count(self, *filters: Filter) -> int:
         return self._page({"filters": all_of(*filters)}, include="id", page_size=1)["total"]
@@ -70,6 +74,29 @@ class Project:
         """The data of a few tasks, by id."""
         ids = [task["id"] for task in self._page({}, include="id", page_size=count)["tasks"]]
         return {task["id"]: task["data"] for _, tasks in self.read(ids) for task in tasks}
+
+    def ids_from(self, first: int, count: int) -> list[int]:
+        """The lowest ids from `first` on. A server may give fewer than `count`."""
+        query = {"filters": all_of(where("id", "greater", first - 1)), "ordering": ["tasks:id"]}
+        return [task["id"] for task in self._page(query, include="id", page_size=count)["tasks"]]
+
+    def spread_ids(self, count: int) -> list[int]:
+        """Runs of ids from all over the project, since its tasks may be sorted."""
+        last = self._page({"ordering": ["-tasks:id"]}, include="id", page_size=1)["tasks"]
+        if not (first := self.ids_from(0, 1)) or not last:
+            return []
+        starts = range(first[0], last[0]["id"], (last[0]["id"] - first[0]) // RUNS + 1)
+        return sorted({task for start in starts for task in self.ids_from(start, count // RUNS)})
+
+    def answered_by_people(self) -> set[int]:
+        """The tasks that can have a person's annotation: all but those with only our labels."""
+
+        def results(operator: str, text: str) -> Filter:
+            return where("annotations_results", operator, text, "String")
+
+        annotated = where("total_annotations", "greater", 0)
+        unmarked = self.stamps(annotated, results("not_contains", MARKER))
+        return {*unmarked, *self.stamps(annotated, results("contains", '"origin"'))}
 
     def stamps(self, *filters: Filter) -> dict[int, str]:
         """When each task last changed."""

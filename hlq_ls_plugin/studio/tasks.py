@@ -7,6 +7,7 @@ from hlq_ls_plugin.forms.config import Form
 
 QUEUE_VERSION = "hlq-queue"  # the model version of the empty predictions that order the work
 LABELS_VERSION = "hlq-labels"
+OUR_VERSIONS = (QUEUE_VERSION, LABELS_VERSION)
 MARKER = "hlq_machine_label"  # begins the id of each region that we write
 
 # The API trims nested objects with this one flat list.
@@ -106,9 +107,9 @@ def parse_task(raw: RawTask, form: Form | None, is_written: bool) -> Task:
     predictions = [
         Prediction(
             id=prediction["id"],
-            version=prediction["model_version"],
+            version=prediction["model_version"] or "",
             label=label(prediction),
-            score=prediction["score"],
+            score=_score(prediction),
             is_our_label=prediction["model_version"] == LABELS_VERSION and may_be_ours(prediction),
         )
         for prediction in raw["predictions"]
@@ -165,6 +166,14 @@ def _source(annotation: dict[str, Any], may_be_ours: bool) -> Source:
         return "ours" if may_be_ours and not annotation["ground_truth"] else "other model"
     is_converted = annotation["parent_prediction"] is not None and not annotation["ground_truth"]
     return "other model" if is_converted else "person"
+
+
+def _score(prediction: dict[str, Any]) -> float | None:
+    """A model may score only its regions. It is then as sure as of the least sure one."""
+    if prediction["score"] is not None:
+        return prediction["score"]
+    scores = [region.get("score") for region in _regions(prediction)]
+    return min((score for score in scores if isinstance(score, int | float)), default=None)
 
 
 def _regions(item: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """A local copy of the project's tasks, kept up to date by polling."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -11,9 +11,9 @@ from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.forms.config import Form
 from hlq_ls_plugin.progress import progress
-from hlq_ls_plugin.studio.filters import drafted, stamped
+from hlq_ls_plugin.studio.filters import drafted, predicted_by, stamped
 from hlq_ls_plugin.studio.project import Project
-from hlq_ls_plugin.studio.tasks import LABELS_VERSION, QUEUE_VERSION, RawTask, Task, parse_task
+from hlq_ls_plugin.studio.tasks import LABELS_VERSION, OUR_VERSIONS, RawTask, Task, parse_task
 
 MAX_TASKS = 2_000_000
 LOOK_BACK = timedelta(seconds=20)  # a change is stamped a little before it becomes visible
@@ -28,12 +28,19 @@ class TaskCache:
         self.tasks: dict[int, Task] = {}
         self.digests: dict[int, int] = {}  # of what annotators see in each task
         self._written = store.written(except_for=form.also_needed if form else ())
+        self.prediction_counts: dict[str, int] = {}  # by version, as the server last said
+        self._checked_counts: dict[str, int] = {}
         self._changed: set[int] = set()
         self._own_stamps: deque[datetime] = deque(maxlen=MAX_OWN_STAMPS)
         for raw in store.tasks():
             self._parse(raw)
 
-    def refresh(self) -> None:
+    @property
+    def is_whole(self) -> bool:
+        return self.store.get(Sync).reread_from is None
+
+    def refresh(self, at_most: int | None = None) -> None:
+        """With `at_most`, a first read of the project goes on by only that many tasks."""
         total = self.project.count()
         if total > MAX_TASKS:
             raise InputError(f"The project has {total:,} tasks, and the limit is {MAX_TASKS:,}.")
@@ -42,17 +49,19 @@ class TaskCache:
             sync = sync.but(polled_at=began, reread_from=0)
             self.store.put(sync)
         self.reread(sync.being_written, is_recovery=True)
-        if sync.reread_from is not None:
+        if sync.reread_from is not None and at_most is None:
             self._read_everything(sync.reread_from)
+        elif sync.reread_from is not None and at_most:
+            self._read_part(sync.reread_from, at_most)
         self._read_changes(self._changed_since((sync.polled_at or began) - LOOK_BACK))
         # Drafts and deletions leave no stamp.
         had_drafts = {task.id for task in self.tasks.values() if task.has_draft}
         self.reread(had_drafts ^ self.project.stamps(drafted(True)).keys())
-        if total != len(self.tasks):
+        if self.is_whole and total != len(self.tasks):
             stamps = self.project.stamps()
             self._read_changes(stamps)
             self.reread(self.tasks.keys() - stamps.keys())
-        self._check_predictions()
+        self._check_predictions(self.project.prediction_counts())
         self.store.amend(Sync, polled_at=began, being_written=[])
 
     def is_current(self) -> bool:
@@ -123,6 +132,11 @@ class TaskCache:
         self.reread(ids, after_batch=lambda b: self.store.amend(Sync, reread_from=b[-1] + 1))
         self.store.amend(Sync, reread_from=None)
 
+    def _read_part(self, first: int, count: int) -> None:
+        self.reread(ids := self.project.ids_from(first, count))
+        is_last = not (ids and self.project.ids_from(ids[-1] + 1, 1))
+        self.store.amend(Sync, reread_from=None if is_last else ids[-1] + 1)
+
     def _changed_since(self, moment: datetime) -> dict[int, str]:
         not_ours = [stamped("not_equal", stamp) for stamp in self._own_stamps if stamp > moment]
         return self.project.stamps(stamped("greater", moment), *not_ours)
@@ -134,16 +148,29 @@ class TaskCache:
     def _read_changes(self, stamps: dict[int, str]) -> None:
         self.reread(self._outdated(stamps))
 
-    def _check_predictions(self) -> None:
+    def _check_predictions(self, counts: dict[str, int]) -> None:
         """Bulk changes to predictions leave no stamp, so compare the counts."""
-        counts = self.project.prediction_counts()
-        ours = [(t.id, p.version) for t in self.tasks.values() for p in t.predictions]
-        for version in (QUEUE_VERSION, LABELS_VERSION):
-            holders = [task_id for task_id, found in ours if found == version]
-            if counts.get(version, 0) < len(holders):
-                self.reread(set(holders))
-            elif counts.get(version, 0) > len(holders):
+        self.prediction_counts = counts
+        if not self.is_whole:
+            return
+        holders = defaultdict(list)
+        for task in self.tasks.values():
+            for prediction in task.predictions:
+                holders[prediction.version].append(task.id)
+        for version in {*counts, *holders}:
+            count, known = counts.get(version, 0), holders[version]
+            if version in OUR_VERSIONS and count < len(known):
+                self.reread(set(known))
+            elif version in OUR_VERSIONS and count > len(known):
                 self._read_everything(0)
+            elif count not in (len(known), self._checked_counts.get(version)):
+                self._read_predicted(version, count, set(known))
+                self._checked_counts[version] = count  # so one that we cannot match is tried once
+
+    def _read_predicted(self, version: str, count: int, known: set[int]) -> None:
+        now = self.project.stamps(predicted_by(version)).keys()
+        is_one_each = count == len(now)  # otherwise any task may have gained or lost one
+        self.reread(now ^ known if is_one_each else now | known)
 
     def _noted(self, raw: RawTask, is_being_written: bool, is_recovery: bool) -> RawTask:
         """Add what only a comparison with the earlier copy can show."""

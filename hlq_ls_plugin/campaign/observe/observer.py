@@ -1,20 +1,26 @@
 """What is known about a project right now."""
 
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from hlq_ls_plugin.advisers import predictions
+from hlq_ls_plugin.advisers.advice import AdviceByTask
 from hlq_ls_plugin.campaign.decide import MachineLabel
-from hlq_ls_plugin.campaign.observe import verdicts
+from hlq_ls_plugin.campaign.observe import loading, verdicts
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
+from hlq_ls_plugin.campaign.observe.earlier import earlier_labels
+from hlq_ls_plugin.campaign.observe.kept_regions import RegionKeeper
 from hlq_ls_plugin.campaign.observe.pace import Pace, queue_score
-from hlq_ls_plugin.campaign.observe.task_labeler import TaskLabeler
+from hlq_ls_plugin.campaign.observe.region_labeler import RegionLabeler
+from hlq_ls_plugin.campaign.observe.task_labeler import Inputs, TaskLabeler
 from hlq_ls_plugin.campaign.observe.verdicts import Procedure, Verdict
 from hlq_ls_plugin.campaign.options import Options, names_in
 from hlq_ls_plugin.campaign.preflight import prepared, sampled
-from hlq_ls_plugin.campaign.state.records import Samples, Sync, Waits
+from hlq_ls_plugin.campaign.state.records import AskedQuestions, Samples, Sync, Waits
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.labeling import Result
 from hlq_ls_plugin.studio.project import Project
@@ -30,7 +36,7 @@ class Observer:
         self.config, self.options, self._store = config, options, store
         self.samples = sampled(project, config, options, store.get(Samples))
         store.put(self.samples or Samples())
-        self.form, self.media, self._vectoriser = prepared(
+        self.form, self.media, vectoriser = prepared(
             project, config, options, cache_dir, self.samples
         )
         self.cache = TaskCache(project, store, self.form)
@@ -40,6 +46,17 @@ class Observer:
         self.model: TaskLabeler | None = None
         self._team: set[int | None] = set()
         self._sees_locks = False
+        questions = self.form.questions
+        self.agree = partial(questions.agree, iou=options.iou)
+        self._regions = None
+        if questions.has_regions:
+            self._regions = RegionKeeper(self.cache, questions, options.advice)
+        earlier = earlier_labels(project, store, self.form, options.learn_from)
+        self._inputs = Inputs(self.cache, self.form, options, vectoriser, earlier)
+        self.loading: loading.Loading | None = None
+        is_new = store.find(AskedQuestions) is None and not store.written()
+        if is_new and project.count() >= loading.MIN_TASKS:
+            self.loading = loading.Loading(self.cache, vectoriser, self._model_of)
 
     def read(self, settings: dict[str, Any], overlap: int, now: float) -> bool:
         """Catch up with Label Studio. True if anything has changed.
@@ -51,7 +68,7 @@ class Observer:
         is_outdated = (sync.config, sync.overlap or overlap) != (self.config, overlap)
         reread_from = 0 if is_outdated else sync.reread_from
         self._store.amend(Sync, config=self.config, overlap=overlap, reread_from=reread_from)
-        self.cache.refresh()
+        (self.loading.read_more if self.loading else self.cache.refresh)()
         self.note_locks(now)
         tasks, changed = self.cache.tasks, self.cache.take_changed()
         present = [
@@ -68,7 +85,7 @@ class Observer:
         self.verdicts |= fresh
         if self.model:
             self.model.tell(fresh)
-        return bool(changed or fresh)
+        return bool(changed or fresh or self.loading)
 
     def note_locks(self, now: float) -> None:
         locked, since = self.cache.project.locked(), self.waits.locked_since
@@ -95,20 +112,22 @@ class Observer:
         return sum(bool(v.second and v.second.label) for v in self.verdicts.values())
 
     def updated_model(self) -> TaskLabeler | None:
-        """The labeler for today's tasks, or None if none is ours to label."""
-        digests = self.cache.digests
-        members = {
-            task: digests[task]
-            for task, verdict in self.verdicts.items()
-            if verdict.state != "other model" and task in digests
-        }
+        """The labeler for today's tasks. None if none is ours to label, or they are loading."""
+        if self.loading and self.loading.embed_more():
+            return None
+        self.loading, members = None, self._members()
         if self.model is None or self.model.members != members:
             self.model = None  # frees its memory first
-            if members:
-                self.model = TaskLabeler(
-                    self.cache, members, self.verdicts, self.form, self.options, self._vectoriser
-                )
+            self.model = self._model_of(members)
         return self.model
+
+    def advice(self) -> dict[str, AdviceByTask]:
+        """The other models' predictions, by the adviser's name."""
+        if self._regions:  # the labeler was made with those
+            return {}
+        versions = predictions.chosen_versions(self.cache.prediction_counts, self.options.advice)
+        tasks = self.cache.tasks.values()
+        return {predictions.name_of(v): predictions.advice_of(v, tasks) for v in versions}
 
     def share_out(
         self, model: TaskLabeler, result: Result
@@ -134,6 +153,21 @@ class Observer:
         others = [*model.problems, *(task for task in ids if task not in machine)]
         return machine, [task for task in others if self.is_open(task)]
 
+    def _members(self) -> dict[int, int]:
+        digests = self._regions.digests() if self._regions else self.cache.digests
+        return {
+            task: digests[task]
+            for task, verdict in self.verdicts.items()
+            if verdict.state != "other model" and task in digests
+        }
+
+    def _model_of(self, ids: Collection[int]) -> TaskLabeler | None:
+        if not (members := {task: d for task, d in self._members().items() if task in ids}):
+            return None
+        if self._regions:
+            return RegionLabeler(self._inputs, members, self.verdicts, self._regions.kept)
+        return TaskLabeler(self._inputs, members, self.verdicts)
+
     def _judge(self, task: Task, settings: dict[str, Any], overlap: int, now: float) -> Verdict:
         is_overdue = task.id in self.waits.overdue
         # With the overlap lowered by us, a correction of a machine label is one vote.
@@ -142,6 +176,7 @@ class Observer:
             votes=1 if is_lowered and not is_overdue else min(task.overlap, overlap),
             skips=len(self._team) if settings["skip_queue"] == "REQUEUE_FOR_OTHERS" else 1,
             second_opinions=self.options.second_opinions,
+            agree=self.agree,
         )
         verdict = verdicts.verdict(task, procedure)
         if verdict.is_open and is_overdue:

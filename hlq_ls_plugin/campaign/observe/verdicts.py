@@ -1,10 +1,13 @@
 """What the annotators have decided about each task."""
 
-from collections import Counter
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from hlq_ls_plugin.studio.tasks import Annotation, Task
+
+Agree = Callable[[str | None, str | None], bool]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +40,7 @@ class Procedure:
     votes: int
     skips: int  # the people who must have seen a task before a skip is final
     second_opinions: bool = False
+    agree: Agree = operator.eq
 
 
 def verdict(task: Task, procedure: Procedure) -> Verdict:
@@ -61,11 +65,11 @@ def verdict(task: Task, procedure: Procedure) -> Verdict:
     answers = [vote for vote in votes if vote.label is not None]
     if not answers:
         return Verdict("unresolved", reason="submitted empty")
-    leaders = _leaders(answers)
+    leaders = _leaders(answers, procedure.agree)
     if procedure.second_opinions:
         # Among three or more, a majority has already had its second opinion.
         is_settled = len(answers) > 2 and len(leaders) == 1
-        pool = [a for a in answers if a.label == leaders[0].label] if is_settled else answers
+        pool = [a for a in answers if not is_settled or procedure.agree(a.label, leaders[0].label)]
         others = [a for a in (*pool, *votes, *skips.values()) if a.author != pool[0].author]
         return Verdict("labelled", (pool[0],), others[0] if others else None)
     if len(leaders) > 1:
@@ -82,8 +86,11 @@ def votes_on(task: Task) -> list[Annotation]:
     return list(latest.values())
 
 
-def _leaders(answers: list[Annotation]) -> tuple[Annotation, ...]:
+def _leaders(answers: list[Annotation], agree: Agree) -> tuple[Annotation, ...]:
     """The first answer with each of the commonest labels."""
-    counts = Counter(answer.label for answer in answers)
-    first = {answer.label: answer for answer in reversed(answers)}
-    return tuple(first[label] for label, count in counts.items() if count == max(counts.values()))
+    support = [sum(agree(a.label, b.label) for b in answers) for a in answers]
+    leaders: list[Annotation] = []
+    for answer, count in zip(answers, support, strict=True):
+        if count == max(support) and not any(agree(answer.label, a.label) for a in leaders):
+            leaders.append(answer)
+    return tuple(leaders)

@@ -1,0 +1,1 @@
+"""Other models' labels: the predictions in a project, and an LLM."""
