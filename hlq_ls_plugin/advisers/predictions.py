@@ -24,7 +24,7 @@ def check_versions(counts: Counts, wanted: str) -> None:
     if missing := [v for v in _named(wanted, counts) if v not in chosen_versions(counts, wanted)]:
         found = ", ".join(map(repr, chosen_versions(counts, ""))) or "none"
         raise InputError(
-            f"--advice names {missing[0]!r}, which has no predictions here. The project has: {found}."
+            f"--advice names {missing[0]!r}, which has no predictions here. These have: {found}."
         )
 
 
