@@ -170,9 +170,8 @@ class Campaign:
         )
         if model is None:
             return Turn(observer, None, None, situation, time.time(), self._llm)
-        model.advise(
-            observer.advice() | ({self._llm.name: self._llm.advice()} if self._llm else {})
-        )
+        from_llm = {self._llm.name: self._llm.advice()} if self._llm else {}
+        model.advise(observer.advice() | from_llm)
         labeler = model.labeler
         if may_draw and not is_spent(observer.options, answers):
             rows, again = labeler.ask(at_least=situation.queue_depth), labeler.ask_again()

@@ -113,9 +113,7 @@ def plan(project: Project, options: Options, cache_dir: Path) -> list[str]:
         prompt = advising.prompt_for(form, settings, options, media)
         lines.append(f"  - {advising.about_llm(project, settings, prompt, options)};")
     if options.learn_from:
-        lines.append(
-            f"  - learn from people's labels in project {options.learn_from}, which it only reads;"
-        )
+        lines.append(f"  - read people's labels in project {options.learn_from}, to learn from;")
     if options.second_opinions:
         lines.append("  - open some answered tasks again, until a second person has answered;")
     lines.append(

@@ -53,9 +53,7 @@ def read_labels(
                     found[raw["id"]] = (raw["data"], label)
             advance(len(batch))
     if not found:
-        raise InputError(
-            f"--learn-from: no label by a person in project {source_id} fits this form."
-        )
+        raise InputError(f"--learn-from: no human label in project {source_id} fits this form.")
     for field in (shown.field for shown in form.shown):
         if all(field_in(data, field) is None for data, _ in found.values()):
             raise InputError(f"--learn-from: the tasks of project {source_id} lack {field!r}.")

@@ -55,19 +55,17 @@ class TaskLabeler:
     ) -> None:
         self.members = members  # task id: digest
         self._store, self._form, self._options = inputs.cache.store, inputs.form, inputs.options
-        ids = sorted([*members, *inputs.earlier.by_task])
+        earlier = inputs.earlier.by_task
+        ids = sorted([*members, *earlier])
         embedded = inputs.vectoriser.embed(ids, inputs.data)
         problems = {ids[index]: reason for index, reason in embedded.problems.items()}
         self.problems = {task: reason for task, reason in problems.items() if task in members}
         if len(self.problems) == len(members) >= MIN_TASKS_TO_BLAME_SETUP:
-            raise InputError(
-                f"No task can be embedded. Task {min(members)}: {problems[min(members)]}."
-            )
+            task = min(members)
+            raise InputError(f"No task can be embedded. Task {task}: {problems[task]}.")
         self.question, state = self._resumed(verdicts)
         self.is_new_question = bool(self.question.changed_at and not state)
-        lessons = {
-            t: label for t, (_, label) in inputs.earlier.by_task.items() if t not in problems
-        }
+        lessons = {task: label for task, (_, label) in earlier.items() if task not in problems}
         self.task_ids = self._rows(state, least_gone=len(lessons))
         self.row_of = {t: row for row, t in enumerate(self.task_ids.tolist()) if t != GONE}
         # A row that has gone is never asked. It holds an earlier project's task, or any vector.
@@ -86,7 +84,6 @@ class TaskLabeler:
             )
         self.labeler.remove(gone)
         self.labeler.teach(gone[: len(lessons)], list(lessons.values()))
-        self.lessons = len(lessons)
         self.older: set[int] = set(np.asarray(state.get("older_tasks", [])).tolist())
         self._advice: dict[str, AdviceByTask] = {}
         self.tell(verdicts)
@@ -99,10 +96,8 @@ class TaskLabeler:
         self.labeler.forget([self.row_of[task] for task in confirmed if task in self.row_of])
         self.older = (self.older - confirmed | set(self.ids_of(older))) & self.row_of.keys()
         # Telling both sides of a tie marks the task as disputed for good.
-        answers = ((row, a) for row, verdict in known.items() for a in verdict.answers)
-        told = [
-            (row, a, name) for row, a in answers if (name := self._class_at(row, a)) is not None
-        ]
+        answers = ((row, a, self._class_at(row, a)) for row, v in known.items() for a in v.answers)
+        told = [(row, answer, name) for row, answer, name in answers if name is not None]
         self.labeler.tell(
             [row for row, _, _ in told],
             [name for _, _, name in told],
