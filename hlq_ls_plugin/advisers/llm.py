@@ -46,6 +46,10 @@ class Llm:
             return dict(self._answers)
 
     @property
+    def is_busy(self) -> bool:
+        return self._workers > 0
+
+    @property
     def talks_nonsense(self) -> bool:
         labels = [advice.label for advice in self.answers().values()]
         usable = len(labels) - labels.count(None)

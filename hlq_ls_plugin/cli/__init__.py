@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from hlq_ls_plugin.cli import control, inspection, running, simulating
+from hlq_ls_plugin.cli import control, inspection, predicting, running, simulating
 from hlq_ls_plugin.cli.terminal import showing_progress
 from hlq_ls_plugin.errors import HlqError
 from hlq_ls_plugin.logs import PLAIN, log_to_stderr
@@ -20,7 +20,7 @@ app = typer.Typer(
 )
 for command in (
     *(running.demo, inspection.doctor, running.run, running.serve),
-    *(inspection.status, inspection.report, inspection.export),
+    *(inspection.status, inspection.report, inspection.export, predicting.predict),
     *(control.pause, control.resume, running.apply, control.undo, simulating.simulate),
 ):
     app.command()(command)

@@ -103,8 +103,9 @@ def export(
     """Write every task's label, and the certificate beside it."""
     from hlq_ls_plugin.reporting import export as exports
     from hlq_ls_plugin.reporting.status import load_status, tasks
+    from hlq_ls_plugin.reporting.table_files import writer_for
 
-    exports.writer_for(output)
+    writer_for(output)
     project = flags.chosen_project(project, url)
     with _up_to_date(flags.state_of(url, state_dir), project, offline) as store:
         found = load_status(store, project)
