@@ -13,10 +13,10 @@ from scipy import linalg
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils import gen_batches
+from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
@@ -111,8 +111,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.centre_ = vectors.mean(axis=0, dtype=float)
         centred, axes = vectors - self.centre_, np.eye(vectors.shape[1])
         if vectors.shape[1] > MAX_INPUT_DIMENSIONS:
-            pca = PCA(min(MAX_INPUT_DIMENSIONS, len(vectors)), random_state=0)
-            axes = pca.fit(centred).components_.T
+            axes = randomized_svd(centred, MAX_INPUT_DIMENSIONS, n_iter=1, random_state=0)[2].T
         axes /= np.sqrt(np.square(centred).sum(axis=1).mean()) or 1
         metric = Metric((centred @ axes).astype(np.float32))
         if self.options_.sum(axis=1).max() > 1:

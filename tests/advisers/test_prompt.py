@@ -10,7 +10,6 @@ from hlq_ls_plugin.advisers.prompt import Item, Prompt
 from hlq_ls_plugin.demo.projects import choices_config, png_uri
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.forms.config import parse_form
-from tests.support.gallery import TEMPLATES, fate, two_labels
 
 MOOD = """<View><Header value="How do they feel?"/><Text name="t" value="$text"/>
 <Choices name="mood" toName="t"><Choice value="Glad" alias="1" hint="any joy"/>
@@ -57,21 +56,6 @@ def test_the_prompt_has_the_form_the_instructions_and_the_nearest_label_last():
 )
 def test_a_reply_is_one_of_the_labels_or_nothing(reply, label):
     assert prompt_for(MOOD).replies.label_in(reply, {}) == label
-
-
-@pytest.mark.parametrize("name", [n for n, c in TEMPLATES.items() if fate(c)[0] == "annotations"])
-def test_every_kind_of_label_comes_back_from_its_reply(name):
-    import jsonschema
-
-    form = parse_form(TEMPLATES[name])
-    fields = [control.options_field for control in form.questions.controls]
-    data = {field: [{"value": "one"}, {"value": "two"}] for field in fields if field}
-    data |= {shown.field: f"the {shown.field}" for shown in form.items}
-    replies = Prompt(form, TEMPLATES[name], "", ["column"], Inline()).replies
-    for label in two_labels(form.questions, data):
-        reply = replies.reply_for(label, data)
-        jsonschema.validate(json.loads(reply), replies.schema(data))
-        assert replies.label_in(reply, data) == label
 
 
 def test_an_image_is_sent_as_pixels():

@@ -1,8 +1,12 @@
 """Every template of the gallery is run to a label that Label Studio accepts, or refused."""
 
+import json
+
+import jsonschema
 import pytest
 from label_studio_sdk.label_interface import LabelInterface
 
+from hlq_ls_plugin.advisers.prompt import Prompt
 from hlq_ls_plugin.forms.config import parse_form
 from tests.support.gallery import TEMPLATES, fate, two_labels
 from tests.support.site import blob_tasks
@@ -41,3 +45,16 @@ def test_a_template_ends_in_valid_annotations(new_site, name):
             # Its validator knows neither nested choices nor a control with no toName.
             if control.is_declared and not (control.is_nested and control.tag == "Choices"):
                 assert interface.validate_prediction({"result": [region]}, return_errors=True) == []
+
+
+@pytest.mark.parametrize("name", RUNNING)
+def test_every_kind_of_label_comes_back_from_an_llm_s_reply(name):
+    form = parse_form(TEMPLATES[name])
+    fields = [control.options_field for control in form.questions.controls]
+    data = {field: [{"value": "one"}, {"value": "two"}] for field in fields if field}
+    data |= {shown.field: f"the {shown.field}" for shown in form.items}
+    replies = Prompt(form, TEMPLATES[name], "", ["column"], None).replies
+    for label in two_labels(form.questions, data):
+        reply = replies.reply_for(label, data)
+        jsonschema.validate(json.loads(reply), replies.schema(data))
+        assert replies.label_in(reply, data) == label
