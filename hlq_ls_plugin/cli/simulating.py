@@ -21,7 +21,19 @@ if TYPE_CHECKING:
     from hlq_ls_plugin.simulation.run import Score
 
 COMPARABLE = ("text_model", "tree", "strategy")
-LIVE_ONLY = ("write", "budget", "human_only", "deadline_minutes", "grace_seconds")
+LIVE_ONLY = (
+    "advice",
+    "iou",
+    "learn_from",
+    "llm_url",
+    "llm_model",
+    "llm_budget",
+    "write",
+    "budget",
+    "human_only",
+    "deadline_minutes",
+    "grace_seconds",
+)
 
 
 @flags.with_options(*(name for name in Options.model_fields if name not in LIVE_ONLY))

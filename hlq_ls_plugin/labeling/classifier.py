@@ -96,7 +96,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         try:
             with np.load(path, allow_pickle=False) as stored:
                 version, names = int(stored["format"]), stored["classes"].tolist()
-                vars(loaded).update({f"{name}_": stored[name] for name in ARRAYS})
+                for name in ARRAYS:
+                    setattr(loaded, f"{name}_", stored[name])
         except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             raise InputError(f"{path} is not a file that Classifier.save wrote.") from None
         if version > FORMAT:

@@ -1,5 +1,6 @@
 """Labels new data with what a run has learnt. No certificate covers these labels."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +16,12 @@ from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.embeddings.given import reading
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.forms.config import Form
-from hlq_ls_plugin.forms.content import top_of
 from hlq_ls_plugin.labeling.classifier import Classifier
 from hlq_ls_plugin.progress import progress
 from hlq_ls_plugin.reporting.export import named_columns, stored_form
 from hlq_ls_plugin.reporting.outcome import HUMAN, NONE, Outcome
 from hlq_ls_plugin.reporting.table_files import writing
-from hlq_ls_plugin.simulation.tables import plain, read_rows
+from hlq_ls_plugin.simulation.tables import MissingColumns, plain, read_rows
 from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.media import Media
 
@@ -74,21 +74,36 @@ def predict(store: Store, studio: Studio, cache_dir: Path, file: Path, output: P
 
 def _read(file: Path, form: Form, options: Options) -> list[dict[str, Any]]:
     """The file's rows, with the columns that the project needs spelt as the project does."""
+    fields = _needed_fields(form, options)
+    # A field such as `post.title` is a column of that name, or lies inside the column `post`.
+    for names in (fields, [re.split(r"[.\[]", field)[0] for field in fields]):
+        spelling = {plain(name): name for name in names}
+        try:
+            with reading(file):
+                rows = read_rows(file, list(spelling), _data_of_tasks)
+        except MissingColumns as error:
+            problem = f"{error.fact} It needs the fields that the project's tasks have."
+            continue
+        if rows:
+            return [{spelling.get(plain(k), k): value for k, value in r.items()} for r in rows]
+        problem = f"{file} has no rows."
+    raise InputError(problem)
+
+
+def _needed_fields(form: Form, options: Options) -> list[str]:
+    offered = [c.options_field for c in form.questions.controls if c.options_field]
+    if options.embeddings_field:
+        return [options.embeddings_field, *offered]
     if options.embeddings_file and not options.embeddings_id:
         raise InputError("This run finds its vectors by task id, which new data does not have.")
-    own_vectors = options.embeddings_field or options.embeddings_id
-    fields = [
-        *(shown.field for shown in (*form.shown, *form.items)),
-        *names_in(options.table_fields),
-    ]
-    fields = [own_vectors] if options.embeddings_field or options.embeddings_file else fields
-    fields += filter(None, (control.options_field for control in form.questions.controls))
-    spelling = {plain(top_of(field)): top_of(field) for field in fields}
-    with reading(file):
-        rows = read_rows(file, list(spelling))
-    if not rows:
-        raise InputError(f"{file} has no rows.")
-    return [{spelling.get(name, name): value for name, value in row.items()} for row in rows]
+    if options.embeddings_file:
+        return [options.embeddings_id, *offered]
+    return [*(shown.field for shown in form.shown), *names_in(options.table_fields), *offered]
+
+
+def _data_of_tasks(objects: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    are_tasks = all(isinstance(each.get("data"), dict) for each in objects)
+    return [each["data"] for each in objects] if are_tasks else objects
 
 
 def _guesses(

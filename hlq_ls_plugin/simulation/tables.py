@@ -6,7 +6,7 @@ import json
 import logging
 import math
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import multimode
@@ -28,6 +28,7 @@ MAX_CELL_CHARACTERS = 10_000_000
 MAX_LISTED_CHARACTERS = 500
 
 Rows = Iterable[tuple[int, Sequence[Any]]]  # each with its line number
+Flatten = Callable[[list[Record]], list[Record]]
 
 log = logging.getLogger(__name__)
 
@@ -37,23 +38,29 @@ class MissingColumns(InputError):
         names = [name for name in map(cell_text, found) if name]
         absent = [name for name in wanted if name not in map(plain, names)] or wanted
         listed = ", ".join(names)[:MAX_LISTED_CHARACTERS] or "none"
-        super().__init__(
-            f"{path} has no column {' or '.join(map(repr, absent))}. Its columns are: {listed}. "
-            "Name yours with --text-column and --label-column."
-        )
+        missing = " or ".join(map(repr, absent))
+        self.fact = f"{path} has no column {missing}. Its columns are: {listed}."
+        super().__init__(f"{self.fact} Name yours with --text-column and --label-column.")
 
 
 def read_records(path: Path, columns: Sequence[str]) -> list[Record]:
     """Each row by the `plain` names of its columns, which must include `columns`."""
+    rows = read_rows(path, columns, exports.task_records)
+    names = {name: plain(name) for name in {name for row in rows for name in row}}
+    return [{names[name]: value for name, value in row.items()} for row in rows]
+
+
+def read_rows(path: Path, columns: Sequence[str], flatten: Flatten) -> list[Record]:
+    """Each row by the file's own names. `flatten` makes rows of Label Studio's JSON tasks."""
     suffix = path.suffix.lower()
     if suffix in WORKBOOKS:
         return _workbook(path, columns)
     if suffix == ".parquet":
         from pyarrow import parquet
 
-        return _named(path, parquet.read_table(path).to_pylist(), columns)
+        return _flat(path, parquet.read_table(path).to_pylist(), columns, flatten)
     if suffix in JSON_FILES:
-        return _named(path, _json_objects(path, _decoded(path)), columns)
+        return _flat(path, _json_objects(path, _decoded(path)), columns, flatten)
     return _delimited(path, _decoded(path), columns)
 
 
@@ -95,18 +102,19 @@ def _json_objects(path: Path, content: str) -> list[Any]:
     return objects
 
 
-def _named(path: Path, objects: list[Record], columns: Sequence[str]) -> list[Record]:
+def _flat(
+    path: Path, objects: list[Record], columns: Sequence[str], flatten: Flatten
+) -> list[Record]:
     try:
-        records = exports.task_records(objects)
+        records = flatten(objects)
     except (AttributeError, TypeError):
         raise InputError(
             f"The annotations in {path} are not as Label Studio exports them."
         ) from None
     found = list(dict.fromkeys(name for record in records for name in record))
-    names = {name: plain(name) for name in found}
-    if records and not set(columns) <= set(names.values()):
+    if records and not set(columns) <= set(map(plain, found)):
         raise MissingColumns(path, columns, found)
-    return [{names[name]: value for name, value in record.items()} for record in records]
+    return records
 
 
 def _workbook(path: Path, columns: Sequence[str]) -> list[Record]:
@@ -148,7 +156,7 @@ def _header(
     for key, rows in readings.items():
         if found := _header_in(rows, columns):
             line, header = found
-            if any(header.count(column) > 1 for column in columns):
+            if any(_plain_cells(header).count(column) > 1 for column in columns):
                 raise InputError(f"{path}, line {line}: a column's name appears twice.")
             return key, line, header
     likeliest = max(map(_likeliest_header, readings.values()), default=(0, []))[1]
@@ -156,8 +164,8 @@ def _header(
 
 
 def _header_in(rows: Rows, columns: Sequence[str]) -> tuple[int, list[str]] | None:
-    headers = ((line, _plain_cells(row)) for line, row in islice(rows, MAX_TITLE_ROWS))
-    return next((found for found in headers if set(columns) <= set(found[1])), None)
+    headers = ((line, list(map(cell_text, row))) for line, row in islice(rows, MAX_TITLE_ROWS))
+    return next((found for found in headers if set(columns) <= set(map(plain, found[1]))), None)
 
 
 def _likeliest_header(rows: Rows) -> tuple[int, list[str]]:
@@ -168,10 +176,10 @@ def _likeliest_header(rows: Rows) -> tuple[int, list[str]]:
 
 
 def _below(header: list[str], rows: Rows, path: Path) -> list[Record]:
-    records = []
+    records, repeated = [], _plain_cells(header)
     for line, row in rows:
         cells = list(map(cell_text, row))
-        if not any(cells) or _plain_cells(cells) == header:
+        if not any(cells) or _plain_cells(cells) == repeated:
             continue
         if any(cells[len(header) :]):
             raise InputError(

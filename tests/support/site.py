@@ -140,6 +140,18 @@ class Site:
         self.truth |= dict(zip(ids, labels, strict=True))
         return ids
 
+    def predict(self, version, labels, scores=None):
+        """Import another model's predictions, as a label for each task id."""
+        questions = self.annotator().questions
+        writes.import_predictions(
+            self.project,
+            [
+                {"task": task, "result": questions.result(label), "model_version": version}
+                | ({"score": scores[task]} if scores else {})
+                for task, label in labels.items()
+            ],
+        )
+
     def delete(self, ids):
         tasks = self.tasks()
         for task in ids:
@@ -214,7 +226,7 @@ class Site:
         found = {a["id"]: a["result"] for task in tasks for a in task["annotations"]}
         assert {key: found.get(key) for key in self.human_work} == self.human_work
 
-    def check_undone(self, left=()):
+    def check_undone(self, left=(), predictions=None):
         self.check_human_work()
         settings = self.project.settings()
         assert list(self.machine_annotations()) == list(left)
@@ -222,7 +234,8 @@ class Site:
             "Sequential sampling",
             "",
         )
-        assert self.project.prediction_counts() == {} and self.tabs() == ["Default"]
+        assert self.project.prediction_counts() == (predictions or {})
+        assert self.tabs() == ["Default"]
 
     def check(self, unlabelled=()):
         """No human work lost or changed, no doubled label, and a certificate that is true."""
@@ -236,8 +249,7 @@ class Site:
             assert answers or task["id"] in unlabelled, f"task {task['id']} has no label"
             if kinds[True]:
                 machine_labelled += 1
-                wrong += (
-                    questions.label_in(answers[0]["result"], task["data"]) != self.truth[task["id"]]
-                )
+                label = questions.label_in(answers[0]["result"], task["data"])
+                wrong += not questions.agree(label, self.truth[task["id"]], iou=0.5)
         assert machine_labelled > 0
         assert wrong <= status.certificate["max_errors"] <= status.epsilon * len(self.truth)
