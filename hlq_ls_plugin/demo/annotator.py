@@ -49,9 +49,12 @@ class SimulatedAnnotator:
             self.answered.append(task["id"])
         return task is not None
 
-    def work_until(self, is_over: Callable[[], bool], pause: float = 0) -> None:
-        """Begins once the queue exists, as a team would on its lead's word."""
+    def await_queue(self, is_over: Callable[[], bool]) -> None:
+        """As a team would wait for its lead's word."""
         while not is_over() and self.project.settings()["model_version"] != QUEUE_VERSION:
             time.sleep(0.5)
+
+    def work_until(self, is_over: Callable[[], bool], pause: float = 0) -> None:
+        self.await_queue(is_over)
         while not is_over():
             time.sleep(pause if self.answer_next() else max(pause, 0.5))

@@ -64,7 +64,7 @@ def local_studio(
     }
     places = {"LABEL_STUDIO_BASE_DATA_DIR": str(folder), "XDG_CONFIG_HOME": str(folder / "config")}
     variables = {**NO_OUTSIDE_CALLS, **account, **places, **environment}
-    with _serving(command, variables, login.url, folder / "label-studio.log"):
+    with serving(command, variables, login.url, folder / "label-studio.log"):
         yield login
 
 
@@ -87,12 +87,12 @@ def local_backend(login: Login, folder: Path, *arguments: str, port: int = 0) ->
     url = f"http://127.0.0.1:{port}"
     command = [sys.executable, "-m", "hlq_ls_plugin", "serve", f"--port={port}", *arguments]
     variables = {**login.environment, "HLQ_STATE_DIR": str(folder)}
-    with _serving(command, variables, url, folder / "backend.log"):
+    with serving(command, variables, url, folder / "backend.log"):
         yield url
 
 
 @contextmanager
-def _serving(
+def serving(
     command: Sequence[str], variables: Mapping[str, str], url: str, log: Path
 ) -> Iterator[None]:
     log.parent.mkdir(parents=True, exist_ok=True)

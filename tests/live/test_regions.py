@@ -42,13 +42,17 @@ def test_a_tagger_s_spans_are_certified_written_and_undone(new_site, team, brows
     advice = {task: wrong.get(task, site.truth[task]) for task in site.ids[:-3]}
     site.predict("tagger", advice, {task: 0.3 if task in wrong else 0.9 for task in advice})
     site.step()
+    first = site.annotator(team[0])
+    while site.queue()[0] not in advice:
+        first.answer_next()
 
     page = data_manager(browser, team[0], site)
     page.get_by_role("button", name="Label All Tasks").click()
-    expect(page.locator(".lsf-richtext__container")).to_contain_text("Oslo", timeout=60_000)
+    expect(page.locator(".lsf-richtext__container")).to_have_text(
+        site.tasks()[site.queue()[0]]["data"]["text"], timeout=60_000
+    )
     expect(page.locator(".htx-highlight")).to_have_count(0)
     page.screenshot(path=tmp_path / "blank.png")
-    first = site.annotator(team[0])
     assert site.finish(first).human_labels < 45
     site.check()
     machine = site.machine_annotations()
@@ -89,7 +93,7 @@ def test_boxes_that_overlap_people_s_are_right(new_site, team, browser, tmp_path
     site.predict("detector", dict(zip(site.ids, predicted, strict=True)), scores)
     status = site.finish(*map(site.annotator, team[:2]))
     site.check()
-    assert status.human_labels < 35 and not status.notices
+    assert status.machine_labels > 10 and not status.notices
     task, annotation = site.machine_annotations().popitem()
     assert annotation["result"][0]["original_width"] == 100
 

@@ -20,6 +20,7 @@ def python(*arguments, **settings):
 def test_the_demo():
     output = python("-m", "hlq_ls_plugin", "demo", timeout=900)
     assert "has 1,797 of 1,797 tasks labelled" in output
+    assert int(re.search(r"(\d+) of them were slips", output)[1]) > 0
     assert int(re.search(r"Human labels used: (\d+) ", output)[1]) < 600
     assert float(re.search(r"True error: ([\d.]+)%", output)[1]) <= 5
 
