@@ -18,12 +18,15 @@ MAX_LOG_ODDS = 40  # their exponentials must fit a float32
 
 
 class OptionOdds:
-    def __init__(self, questions: Ints, held_out: list[Floats], chosen: Mask) -> None:
+    def __init__(
+        self, questions: Ints, held_out: list[Floats], chosen: Mask, advice: int = 0
+    ) -> None:
         """`questions` numbers each option's question.
 
         `held_out` has a table for each model, the kernel's first. Like `chosen`, it has a row for
-        each answer and a column for each option.
+        each answer and a column for each option. The last `advice` tables come from advisers.
         """
+        self._learners = len(held_out) - advice
         self.questions, self._order = questions, np.argsort(questions, kind="stable")
         self._starts = np.unique(questions[self._order], return_index=True)[1]
         is_tag = np.bincount(questions) == 1
@@ -50,10 +53,10 @@ class OptionOdds:
         return np.exp(log_odds[:, option], dtype=float) / (total + self.may_be_empty[question])
 
     def _votes(self, scores: list[Floats]) -> Floats:
-        """The kernel's vote, then how each other model's differs from it."""
+        """The kernel's vote, how each other model's differs from it, then the advisers'."""
         empty = ((1 - self.by_question(table)) * self.may_be_empty for table in scores)
         votes = np.array([a - b[:, self.questions] for a, b in zip(scores, empty, strict=True)])
-        votes[1:] -= votes[0]
+        votes[1 : self._learners] -= votes[0]
         return votes
 
     def _weighted(self, votes: Floats) -> Floats:
@@ -70,7 +73,8 @@ class OptionOdds:
         to_bias = sparse.hstack([shared * everything, own * sparse.eye(len(everything))])
         basis = sparse.block_diag([*[to_weights] * len(votes), to_bias], format="csr")
         transposed = basis.T
-        prior = np.array([*PARTS.prior_weights[: len(votes)], 0])[:, None]
+        prior = np.zeros((len(votes) + 1, 1))
+        prior[: self._learners, 0] = PARTS.prior_weights[: self._learners]
 
         def loss(parameters: Floats) -> tuple[float, Floats]:
             values = (prior + (basis @ parameters).reshape(len(prior), -1)).astype(np.float32)
