@@ -56,7 +56,7 @@ def estimates(job: Job, predictor: Predictor, draws: Draws, missed: dict[Any, Mi
     people = team(predictor.slips(), job.classes)
     doubted = suspects(predictor.slips(), predictor.human_labels(), job.classes)
     if not predictor.sees_slips():
-        doubted, people = [], replace(people, annotators=[])
+        doubted, people = [], replace(people, annotators=[], confusions=[])
     # The learner seldom sees a slip on one part.
     if (predictor.scores().option_chance or not predictor.sees_slips()) and not people.pairs:
         people = replace(people, disagreement=None)

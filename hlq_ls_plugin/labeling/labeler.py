@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from hlq_ls_plugin.labeling.advice.advisers import ADVISER, Advice
 from hlq_ls_plugin.labeling.advice.calls import worth_advice
 from hlq_ls_plugin.labeling.advice.earlier import EarlierLabels
 from hlq_ls_plugin.labeling.advice.standings import AdviserStanding, standings
+from hlq_ls_plugin.labeling.advice.student import Student
 from hlq_ls_plugin.labeling.advice.weighing import Weigher
 from hlq_ls_plugin.labeling.audit.answers import NOBODY, OPEN, REMOVED, UNRESOLVED, Answers
 from hlq_ls_plugin.labeling.audit.certificate import Draws, certificate
@@ -392,13 +392,13 @@ class Labeler:
             self._combinations,
             [PromisedOption(name, self._parts, self.classes) for name in self._promised_options],
         )
-        new_student = partial(self.features.learner, None, False) if self._has_content else None
+        student = Student(self.features, self.tree.points) if self._has_content else None
         self._predictor = Predictor(
             self._answers,
             self.classes,
             self.promise.second_opinions,
             self._new_learner,
-            Weigher(self._advice, self._answers, self.classes, new_student),
+            Weigher(self._advice, self._answers, self._combinations, student),
             self._earlier,
             state,
         )

@@ -1,6 +1,7 @@
 """What each adviser has said, and whether people's answers show that it knows anything."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,20 @@ class Adviser:
         """Where people may give any label, advice need not be one that they have given."""
         return self.column.given if self._choices_are_free else self.codes >= 0
 
+    @cached_property
     def sureness(self) -> Floats:
         """The scores' ranks as a standard normal, so that any scale will do. 0 without a score."""
-        scored, sureness = self.advised & ~np.isnan(self.scores), np.zeros(len(self.scores))
+        scored, sureness = self.column.given & ~np.isnan(self.scores), np.zeros(len(self.scores))
         sureness[scored] = ndtri((rankdata(self.scores[scored]) - 0.5) / max(scored.sum(), 1))
         return sureness
+
+    def put(self, rows: Ints, labels: Sequence[Any], scores: Floats) -> bool:
+        """Returns whether anything changed."""
+        before = self.scores[rows]
+        self.asked[rows], self.scores[rows] = True, scores
+        vars(self).pop("sureness", None)
+        is_rescored = not np.array_equal(before, self.scores[rows], equal_nan=True)
+        return self.column.put(rows, labels) or is_rescored
 
     def evidence(self, labels: Ints, asked_at: Ints) -> float:
         """The best log-odds that the answers have ever given for its doing better than chance.
@@ -77,10 +87,8 @@ class Advice:
         return Adviser(name, self._n, self._classes, self._choices_are_free)
 
     def put(self, adviser: Adviser, rows: Ints, labels: Sequence[Any], scores: Floats) -> None:
-        self.advisers[adviser.name], before = adviser, adviser.scores[rows]
-        adviser.asked[rows], adviser.scores[rows] = True, scores
-        is_rescored = not np.array_equal(before, adviser.scores[rows], equal_nan=True)
-        self.changes += adviser.column.put(rows, labels) or is_rescored
+        self.advisers[adviser.name] = adviser
+        self.changes += adviser.put(rows, labels, scores)
 
     def kept(self) -> Ints:
         """The class that each task keeps, or OPEN where it has no advice."""

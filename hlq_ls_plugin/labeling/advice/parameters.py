@@ -15,8 +15,8 @@ class TrustParameters:
 
 @dataclass(frozen=True)
 class StackParameters:
-    learner: tuple[Prior, Prior] = ((3.0, 1.5), (1.0, 1.0))  # for a score, and for its root
-    student: tuple[Prior, Prior] = ((1.0, 1.5), (0.5, 1.0))
+    learner: tuple[Prior, Prior] = ((2.5, 1.2), (1.0, 1.0))  # for a score, and for its root
+    student: tuple[Prior, Prior] = ((0.8, 1.0), (0.4, 0.8))
     commonest: Prior = (0.0, 2.0)
     advice: Prior = (1.0, 1.5)
     advice_per_class: float = 0.5  # added to that mean and spread, times ln(classes - 1)
@@ -24,11 +24,21 @@ class StackParameters:
     high_score: Prior = (0.0, 0.4)
     no_score: Prior = (0.0, 1.0)
     pair: Prior = (0.0, 0.7)  # for an advised class and a true one
+    pair_per_class: float = 0.2  # added to that spread for other classes, as above
     pair_score: Prior = (0.0, 0.4)
     max_fitted: int = 6000  # answers
     max_steps: int = 30
-    student_growth: float = 1.4  # the advice grows by this factor between two of its fits
-    max_student_examples: int = 12_000
+
+
+@dataclass(frozen=True)
+class StudentParameters:
+    refit_share: float = 0.5  # of the advice, that changes or is added between two fits
+    max_examples: int = 12_000
+    max_linear_classes: int = 200
+    ridge: float = 2.0
+    folds: int = 5
+    steps: int = 15
+    worth: float = 0.1  # human labels, for each piece of advice; for the plan's learning curve
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,7 @@ class EarlierParameters:
 
 TRUST = TrustParameters()
 STACK = StackParameters()
+STUDENT = StudentParameters()
 CALLS = CallParameters()
 ACCURACY = AccuracyParameters()
 EARLIER = EarlierParameters()

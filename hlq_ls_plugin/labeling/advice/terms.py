@@ -26,7 +26,7 @@ def advice_terms(adviser: Adviser, classes: int) -> list[Term]:
     """Terms for the advised class. Each has one entry for each task that has such a class."""
     codes = adviser.codes
     rows = np.flatnonzero(codes >= 0)
-    code, sureness, ones = codes[rows], adviser.sureness()[rows], np.ones(len(rows))
+    code, sureness, ones = codes[rows], adviser.sureness[rows], np.ones(len(rows))
     is_unscored = np.isnan(adviser.scores[rows])
     # To be as often right among more classes takes higher odds.
     more = STACK.advice_per_class * np.log(max(classes - 1, 1))
@@ -53,7 +53,8 @@ def confusion_terms(adviser: Adviser, labels: Ints, classes: int) -> list[Term]:
     rows = np.flatnonzero(codes >= 0)
     entries = of_class[codes[rows]].tocoo()
     row, pair = rows[entries.row], entries.col
+    spread = STACK.pair[1] + STACK.pair_per_class * np.log(max(classes - 1, 1))
     return [
-        Term(row, given[pair], np.ones(len(row)), STACK.pair, group=pair),
-        Term(row, given[pair], adviser.sureness()[row], STACK.pair_score, group=pair),
+        Term(row, given[pair], np.ones(len(row)), (0, spread), group=pair),
+        Term(row, given[pair], adviser.sureness[row], STACK.pair_score, group=pair),
     ]

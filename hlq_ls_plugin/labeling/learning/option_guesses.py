@@ -1,6 +1,6 @@
 """From scores for each option to the likeliest combination of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -47,7 +47,9 @@ def scores_by_options(
     return OptionScores(table, guess, margin, table, option_chance, models=models, odds=odds)
 
 
-def _class_chances(combinations: Combinations, log_odds: Floats, odds: OptionOdds, labels: Ints) -> sparse.csr_array:
+def _class_chances(
+    combinations: Combinations, log_odds: Floats, odds: OptionOdds, labels: Ints
+) -> sparse.csr_array:
     """Tasks by classes. A task's likeliest combination becomes a class, if it is not one."""
     known = np.flatnonzero(labels >= 0)
     tested = Candidates.of(log_odds[known], odds, combinations.option_keys)
@@ -62,6 +64,7 @@ def _class_chances(combinations: Combinations, log_odds: Floats, odds: OptionOdd
     chance, rows, codes = map(np.concatenate, zip(*entries, strict=True))
     return sparse.csr_array((chance, (rows, codes)), (len(labels), len(combinations.classes)))
 
+
 def _entries(
     combinations: Combinations, rows: Ints, candidates: Candidates, chance: Floats
 ) -> tuple[Floats, Ints, Ints]:
@@ -69,6 +72,7 @@ def _entries(
     kept = np.nonzero(chance > KERNEL.min_score)
     codes = combinations.codes(candidates.keys[kept])
     return chance[kept][codes >= 0], rows[kept[0]][codes >= 0], codes[codes >= 0]
+
 
 def _best_given(combinations: Combinations, log_odds: Floats, labels: Ints) -> Ints:
     """For each row, the likeliest of the classes that people give most often."""

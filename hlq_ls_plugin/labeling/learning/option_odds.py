@@ -60,7 +60,7 @@ class OptionOdds:
         return votes
 
     def _weighted(self, votes: Floats) -> Floats:
-        log_odds = np.einsum("mto,mo->to", votes, self._weights) + self._bias
+        log_odds = np.einsum("mto,mo->to", votes, self.weights) + self._bias
         return np.clip(log_odds, -MAX_LOG_ODDS, MAX_LOG_ODDS)
 
     def _fit(self, votes: Floats, chosen: Mask) -> None:
@@ -78,7 +78,7 @@ class OptionOdds:
 
         def loss(parameters: Floats) -> tuple[float, Floats]:
             values = (prior + (basis @ parameters).reshape(len(prior), -1)).astype(np.float32)
-            self._weights, self._bias = values[:-1], values[-1]
+            self.weights, self._bias = values[:-1], values[-1]
             log_odds = self._weighted(votes)
             totals = self.totals(log_odds)
             surprise = np.log(totals).sum(dtype=float) - log_odds[chosen].sum(dtype=float)

@@ -9,6 +9,7 @@ import numpy as np
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask, State, stored
 from hlq_ls_plugin.labeling.advice.earlier import EarlierLabels
+from hlq_ls_plugin.labeling.advice.parameters import STUDENT
 from hlq_ls_plugin.labeling.advice.weighing import Weigher
 from hlq_ls_plugin.labeling.audit.answers import NOBODY, OPEN, UNRESOLVED, Answers
 from hlq_ls_plugin.labeling.learning.calibration import ErrorCurve, fit_error_curve
@@ -92,6 +93,13 @@ class Predictor:
     def taught(self) -> Ints:
         """The earlier project's labels that the learner uses. OPEN on every other row."""
         return self._earlier.codes(self._answers.first.current)
+
+    def head_start(self) -> float:
+        """The human labels that earlier labels and advice are worth. Lessons then teach less."""
+        weigher = self.weigher()
+        advised = max((adviser.advised.sum() for adviser in weigher.heeded), default=0)
+        worth = STUDENT.worth if weigher.has_content else 1
+        return float(np.count_nonzero(self.taught() >= 0) + worth * advised)
 
     def slips(self) -> SlipModel:
         """Judge new answers by a learner fitted to them, then refit it without the slips."""
