@@ -39,27 +39,37 @@ class EarlierLabels:
         codes = self.codes(labels)
         return np.where(codes >= 0, codes, labels)
 
-    def drop_misleading(self, learner: Learner, labels: Ints) -> Ints:
-        """Give up the classes that the job's own `labels` contradict. Returns those new to that."""
-        codes, rows = self.codes(labels), np.flatnonzero(labels >= 0)
+    def drop_misleading(self, learner: Learner, labels: Ints, asked_at: Ints) -> Ints:
+        """Give up the classes that the job's own `labels` contradict, and return those new to it.
+
+        A class goes if its guesses are nearly always wrong, and all go if the first answers show
+        that the guesses are no good. Later answers are chosen for being hard. A class returns if
+        further answers speak for it.
+        """
+        codes = np.where(labels == REMOVED, self._column.codes(self._classes), OPEN)
+        rows = np.flatnonzero(labels >= 0)
         taught = np.unique(codes[codes >= 0])
         if not len(taught) or not len(rows):
             return taught[:0]
-        self._alone = self._alone or learner.scores(codes)
+        self._alone = alone = self._alone or learner.scores(codes)
         # A class that is new in this project is not the earlier labels' fault.
-        rows = rows[np.isin(labels[rows], [*taught, *self._dropped])]
-        rows = rows[np.isin(self._alone.guess[rows], taught)]
-        guess = self._alone.guess[rows]
-        evidence = _evidence_of_misleading(self._alone.margin[rows], guess != labels[rows])
-        by_class = np.array([np.bincount(guess, each, len(self._classes)) for each in evidence])
-        are_bad = by_class.max(axis=0)[taught] > math.log(EARLIER.odds_to_drop * len(taught))
-        are_bad |= evidence.sum(axis=1).max() > math.log(EARLIER.odds_to_drop)
-        self._dropped = np.append(self._dropped, taught[are_bad])
-        return taught[are_bad]
+        rows = rows[np.isin(labels[rows], taught)]
+        rows = rows[np.argsort(asked_at[rows], kind="stable")]
+        guess, margin = alone.guess[rows], alone.margin[rows]
+        changed, useless = (
+            _log_odds_of_misleading(margin, guess != labels[rows], rate)
+            for rate in (EARLIER.changed_class, EARLIER.useless)
+        )
+        against = np.bincount(guess, changed, len(self._classes))[taught] - math.log(len(taught))
+        against = np.maximum(against, useless[: EARLIER.first_answers].sum())
+        was_dropped = np.isin(taught, self._dropped)
+        is_dropped = against > np.where(was_dropped, 0, math.log(EARLIER.odds_to_drop))
+        self._dropped = taught[is_dropped]
+        return taught[is_dropped & ~was_dropped]
 
 
-def _evidence_of_misleading(margin: Floats, is_wrong: Mask) -> Floats:
-    """Each guess's log-odds for each way of misleading, against sound labels."""
+def _log_odds_of_misleading(margin: Floats, is_wrong: Mask, rate: float) -> Floats:
+    """What each guess says for labels whose guesses are wrong at `rate`, against sound ones."""
     sound = EARLIER.floor + (1 - EARLIER.floor) * expit(EARLIER.offset - EARLIER.slope * margin)
-    misled = np.maximum(np.array(EARLIER.misled)[:, None], sound)
+    misled = np.maximum(rate, sound)
     return np.log(np.where(is_wrong, misled / sound, (1 - misled) / (1 - sound)))

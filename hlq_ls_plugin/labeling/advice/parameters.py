@@ -59,11 +59,13 @@ class AccuracyParameters:
 @dataclass(frozen=True)
 class EarlierParameters:
     # Sound earlier labels give guesses that are wrong with the chance
-    # floor + logistic(offset - slope * margin), and misleading ones with `misled`.
+    # floor + logistic(offset - slope * margin).
     floor: float = 0.06
     offset: float = 0.3
     slope: float = 5.0
-    misled: tuple[float, ...] = (0.5, 0.9)
+    changed_class: float = 0.9  # that chance, for a class that now means something else,
+    useless: float = 0.5  # and for labels that say nothing about this project
+    first_answers: int = 200
     odds_to_drop: float = 50
 
 

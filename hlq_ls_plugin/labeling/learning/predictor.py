@@ -197,7 +197,8 @@ class Predictor:
     def _learn(self, held_out: bool) -> None:
         if self._learnt is not None and (self._learnt.held_out is not None or not held_out):
             return
-        if len(dropped := self._earlier.drop_misleading(self._learner, self._fitted_to)):
+        dropped = self._earlier.drop_misleading(self._learner, self._fitted_to, self.asked_at)
+        if len(dropped):
             # The learner was tuned to those labels, and its guesses of them say nothing now.
             self._learner = self._make_learner()
             self._taught_by[np.isin(self._blind_guess, dropped)] = 0
