@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hlq_ls_plugin.arrays import Ints, Mask, State
+from hlq_ls_plugin.arrays import Floats, Ints, Mask, State
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling import checks, notices, saved
 from hlq_ls_plugin.labeling.advice.advisers import ADVISER, Advice
@@ -327,6 +327,14 @@ class Labeler:
         if self.is_proved and promise.epsilon >= own.epsilon and promise.people >= own.people:
             return Forecast(given, given, given)
         return forecast(self._job, self._predictor, self._strategy, promise)
+
+    def guesses(self) -> tuple[NDArray[Any], Floats]:
+        """Each row's guess, and its margin over the runner-up: near 0 is a toss-up.
+
+        They are not certified, and an annotator who sees one no longer answers blind.
+        """
+        scores = self._predictor.scores()
+        return labels_of(scores.guess, self.classes), scores.margin.copy()
 
     def provable_error(self) -> int:
         """The bound on wrong labels that would hold if every open row got a machine label now."""

@@ -3,23 +3,18 @@
 from functools import cached_property, partial
 
 import numpy as np
-from scipy import sparse
-from scipy.special import logit
 
 from hlq_ls_plugin.arrays import Floats, Ints
-from hlq_ls_plugin.labeling.learning.candidates import Candidates
 from hlq_ls_plugin.labeling.learning.combinations import Combinations
-from hlq_ls_plugin.labeling.learning.kernel import CHUNK, KernelRidge, slices
+from hlq_ls_plugin.labeling.learning.kernel import KernelRidge
 from hlq_ls_plugin.labeling.learning.kernel_learner import KernelLearner
 from hlq_ls_plugin.labeling.learning.learner import Scores
-from hlq_ls_plugin.labeling.learning.lifts import Lifts
 from hlq_ls_plugin.labeling.learning.linear import Features, linear_scores
 from hlq_ls_plugin.labeling.learning.local_models import LocalModel, local_models
-from hlq_ls_plugin.labeling.learning.option_odds import OptionOdds
-from hlq_ls_plugin.labeling.learning.parameters import CALIBRATION, KERNEL, PARTS
+from hlq_ls_plugin.labeling.learning.option_guesses import scores_by_options
+from hlq_ls_plugin.labeling.learning.parameters import PARTS
 from hlq_ls_plugin.labeling.learning.wholes import are_best_learnt_whole
 from hlq_ls_plugin.labeling.learning.words import Words
-from hlq_ls_plugin.labeling.parts import Pair
 from hlq_ls_plugin.parallel import job_threads
 from hlq_ls_plugin.trees import Tree
 
@@ -59,20 +54,7 @@ class PartsLearner(KernelLearner):
     def _fitted(self, labels: Ints, held_out: bool = False) -> Scores:
         if self._is_whole:
             return super()._fitted(labels, held_out)
-        combinations, known = self._combinations, np.flatnonzero(labels >= 0)
-        models, chosen = self._option_scores(labels), combinations.chosen(labels[known])
-        odds = OptionOdds(combinations.questions(), [scores[known] for scores in models], chosen)
-        everyone = slices(np.arange(len(labels)), CHUNK)
-        log_odds = np.vstack([odds.log_odds([s[rows] for s in models]) for rows in everyone])
-        table = self._class_chances(log_odds, odds, labels)
-        guess, chance = _likeliest(table)
-        guess[known], chance[known] = labels[known], 1
-        guess[chance == 0] = self._best_given(log_odds[chance == 0], labels)
-
-        def option_chance(pair: Pair) -> Floats:
-            return odds.chance(log_odds, combinations.columns[pair])
-
-        return Scores(table, guess, _margin(chance), table, option_chance)
+        return scores_by_options(self._combinations, self._option_scores(labels), labels)
 
     def _option_scores(self, labels: Ints) -> list[Floats]:
         """Each model's scores, for every task and option. A task's own answer is held out."""
@@ -102,46 +84,3 @@ class PartsLearner(KernelLearner):
             return [vectors]
         has_word = self._words.of_tasks[: len(self._space)].sign()
         return [vectors, Features(has_word, PARTS.word_ridge)]
-
-    def _class_chances(self, log_odds: Floats, odds: OptionOdds, labels: Ints) -> sparse.csr_array:
-        """Tasks by classes. A task's likeliest combination becomes a class, if it is not one."""
-        combinations, known = self._combinations, np.flatnonzero(labels >= 0)
-        tested = Candidates.of(log_odds[known], odds, combinations.option_keys)
-        lifts = Lifts(tested, combinations.keys(combinations.chosen(labels[known])))
-        entries = [self._entries(known, tested, lifts.held_out)]
-        for rows in slices(np.flatnonzero(labels < 0), CHUNK):
-            candidates = Candidates.of(log_odds[rows], odds, combinations.option_keys)
-            chance = lifts.chance(candidates)
-            likely = np.flatnonzero(chance.max(axis=1) > PARTS.chance_to_add)
-            combinations.add(candidates.options(likely, chance[likely].argmax(axis=1)))
-            entries.append(self._entries(rows, candidates, chance))
-        chance, rows, codes = map(np.concatenate, zip(*entries, strict=True))
-        return sparse.csr_array((chance, (rows, codes)), (len(labels), len(combinations.classes)))
-
-    def _entries(
-        self, rows: Ints, candidates: Candidates, chance: Floats
-    ) -> tuple[Floats, Ints, Ints]:
-        """The chance, task and class of each candidate that is a class and is not negligible."""
-        kept = np.nonzero(chance > KERNEL.min_score)
-        codes = self._combinations.codes(candidates.keys[kept])
-        return chance[kept][codes >= 0], rows[kept[0]][codes >= 0], codes[codes >= 0]
-
-    def _best_given(self, log_odds: Floats, labels: Ints) -> Ints:
-        """For each row, the likeliest of the classes that people give most often."""
-        given, counts = np.unique(labels[labels >= 0], return_counts=True)
-        given = given[np.argsort(-counts, kind="stable")[: PARTS.fallbacks]]
-        return given[(log_odds @ self._combinations.chosen(given).T).argmax(axis=1)]
-
-
-def _likeliest(table: sparse.csr_array) -> tuple[Ints, Floats]:
-    """Each row's best column and its entry. SciPy's argmax takes the rows one at a time."""
-    chance, entries = table.max(axis=1).toarray().ravel(), table.tocoo()
-    guess, is_best = np.zeros(len(chance), np.int32), entries.data == chance[entries.row]
-    guess[entries.row[is_best]] = entries.col[is_best]
-    return guess, chance
-
-
-def _margin(chance: Floats) -> Floats:
-    """The margin at which a whole class is usually right with this chance."""
-    log_odds = logit(np.clip(chance, 0.02, 1 - 1e-4))
-    return ((log_odds + CALIBRATION.prior_offset) / PARTS.slope).astype(np.float32)

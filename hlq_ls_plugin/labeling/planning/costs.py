@@ -32,6 +32,7 @@ class CostModel:
     curve: ErrorCurve
     labels: int
     rounds: RoundParameters
+    head_start: float = 0  # the labels that advice and an earlier project are worth
 
     def plan(self) -> Plan:
         return cheapest_plan(self.progress, self.error)
@@ -52,7 +53,7 @@ class CostModel:
 
     def cost_after(self, lessons: float, power: float) -> float:
         """The labels needed to finish, if `lessons` of them go to learning first."""
-        shrink = (1 + lessons / max(self.labels, 1)) ** -power
+        shrink = (1 + lessons / max(self.labels + self.head_start, 1)) ** -power
         floor = np.minimum(self.curve.floor, self.error)
         error = floor + (self.error - floor) * shrink
         sizes = self.progress.sizes

@@ -38,7 +38,8 @@ def round_size(costs: CostModel, plan: Plan, epsilon: float) -> RoundSize:
     """Mostly lessons while learning saves more than it costs, and mostly draws after that."""
     sizes, batch, tuned = costs.progress.sizes, batch_size(costs.labels, plan.cost), costs.rounds
     is_hopeless = plan.stake == 0  # no audit seems worthwhile, but only draws can show otherwise
-    if costs.labels >= tuned.min_lessons / epsilon and not costs.learning_pays(batch, plan):
+    is_trained = costs.labels + costs.head_start >= tuned.min_lessons / epsilon
+    if is_trained and not costs.learning_pays(batch, plan):
         draws = max(batch / 2, tuned.audit_step * plan.cost)
         return RoundSize(int(sizes @ plan.outright), draws, is_probing=is_hopeless)
     lessons = min(batch, math.ceil(max(plan.cost, 1)))

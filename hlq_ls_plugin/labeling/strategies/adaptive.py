@@ -295,7 +295,8 @@ class Adaptive:
         if promise.people != self._job.promise.people:
             level, shortfall = 0.0, self._shortfall_after_restart()
         progress = AuditProgress(sizes, level, shortfall, allowance)
-        return CostModel(progress, band_error, curve, self._labels(), rounds), band
+        head_start = self._predictor.head_start()
+        return CostModel(progress, band_error, curve, self._labels(), rounds, head_start), band
 
     def _curve(self, promise: Promise) -> ErrorCurve:
         given_up = self._second_opinions.given_up(self._rounds)
@@ -343,12 +344,12 @@ class Adaptive:
         return least_certain(self._job.tree, margin, available, wanted, rng)
 
     def _centres(self, clusters: int) -> Ints:
-        visited = self._answers.labelled
+        visited = self._answers.labelled | (self._predictor.taught() >= 0)
         visited[self._questions] = True
         return unvisited_centres(self._job.tree, clusters, visited, self._available())
 
     def _class_is_unseen(self) -> bool:
-        return len(self._job.unseen()) > 0
+        return len(np.setdiff1d(self._job.unseen(), self._predictor.taught())) > 0
 
     def _unsearched(self) -> Ints:
         """Where a class that nobody has seen yet could still be."""
