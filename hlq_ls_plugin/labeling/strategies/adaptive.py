@@ -158,8 +158,7 @@ class Adaptive:
     def _next_round(self, rng: np.random.Generator) -> Ints | None:
         """New questions, or None if the answers awaited should come first."""
         if self._rounds == 0 and not len(self._waiting()):
-            clusters = LESSONS.cover_per_class * self._job.expected_classes
-            return self._centres(max(LESSONS.min_cover, clusters))
+            return self._cover()
         if self._must_wait():
             return None
         self._predictor.record_guesses()
@@ -181,6 +180,15 @@ class Adaptive:
                 return None
         self._restart_if_cheaper(aim)
         return self._lessons_and_draws(aim, unsearched, lessons, steps, rng)
+
+    def _cover(self) -> Ints:
+        """The first questions. Half as many test earlier labels, before a draw depends on them."""
+        clusters = max(LESSONS.min_cover, LESSONS.cover_per_class * self._job.expected_classes)
+        if not (self._predictor.taught() >= 0).any():
+            return self._centres(clusters)
+        self._predictor.record_guesses()
+        tree, answered = self._job.tree, self._answers.labelled
+        return unvisited_centres(tree, clusters // 2, answered, self._available())
 
     def _adopt_guesses(self) -> None:
         """Bring the ledger's guesses up to date, where that pays.
