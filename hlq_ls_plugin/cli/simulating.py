@@ -1,8 +1,7 @@
 """The command that tries hlq on labels that exist already."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,42 +11,44 @@ import typer
 from hlq_ls_plugin.campaign.options import Options, names_in
 from hlq_ls_plugin.cli import flags
 from hlq_ls_plugin.cli.wording import say
-from hlq_ls_plugin.errors import InputError
-from hlq_ls_plugin.progress import progress
 
 if TYPE_CHECKING:
-    from hlq_ls_plugin.simulation.diagnostics import Diagnosis
     from hlq_ls_plugin.simulation.files import LabelledFile
-    from hlq_ls_plugin.simulation.run import Score
 
 COMPARABLE = ("text_model", "tree", "strategy")
-LIVE_ONLY = (
-    "advice",
-    "iou",
-    "learn_from",
-    "llm_url",
-    "llm_model",
-    "llm_budget",
-    "write",
-    "budget",
-    "human_only",
-    "deadline_minutes",
-    "grace_seconds",
+# Any other option is for live runs alone.
+SIMULATED = (
+    *("epsilon", "delta", "second_opinions", "recall", "seed", *COMPARABLE),
+    *("control", "table_fields", "image_model", "audio_model", "allow_hosts"),
+    *("embeddings_field", "embeddings_id", "embeddings_file", "embeddings_url"),
 )
 
 
-@flags.with_options(*(name for name in Options.model_fields if name not in LIVE_ONLY))
+@flags.with_options(*SIMULATED)
 def simulate(
     file: Annotated[
-        Path | None,
-        typer.Argument(help="An npz with X and y, or a table or export of texts and labels."),
+        Path | None, typer.Argument(help="An npz with X and y, or a table or export with labels.")
     ] = None,
     project: flags.ProjectId = None,
-    text_column: Annotated[str, typer.Option(help="The column of texts.")] = "text",
+    text_column: Annotated[
+        str, typer.Option(help="The column of texts. Default: text.", show_default=False)
+    ] = "",
     label_column: Annotated[
         str, typer.Option(help="The column of labels, or several with commas.")
     ] = "label",
+    advice_column: Annotated[
+        str, typer.Option(help="A model's labels; several with commas.", show_default=False)
+    ] = "",
+    score_column: Annotated[
+        str, typer.Option(help="Each model's scores, in the same order.", show_default=False)
+    ] = "",
     slips: Annotated[float, typer.Option(help="The share of answers that are slips.")] = 0.0,
+    seeds: Annotated[
+        int | None, typer.Option(min=1, help="Runs. Default: up to 5, or 1 with --seed.")
+    ] = None,
+    tasks: Annotated[
+        int | None, typer.Option(min=1, help="Forecast a project of this size from these rows.")
+    ] = None,
     diagnose: Annotated[bool, typer.Option("--diagnose", help="Add the papers' measures.")] = False,
     as_json: flags.AsJson = False,
     url: flags.Url = "",
@@ -60,16 +61,19 @@ def simulate(
     """
     from hlq_ls_plugin.campaign.labelled import labelled_project
     from hlq_ls_plugin.simulation.files import read_labelled
+    from hlq_ls_plugin.simulation.trial import Setup, run_trial
+    from hlq_ls_plugin.simulation.wording import description
 
     if not (file or (project := flags.named_project(project, url))):
         raise typer.BadParameter("Give a labelled file, or --project.", param_hint="FILE")
-    lists = {name: names_in(chosen[name]) or [""] for name in COMPARABLE if name in chosen}
-    choices = [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
-    trials = [Options(**chosen | choice) for choice in choices]
-    cache_dir = flags.state_root(state_dir)
+    if not file and (advice_column or score_column):
+        raise typer.BadParameter("Only a file has columns.", param_hint="--advice-column")
+    methods, cache_dir = _compared(chosen), flags.state_root(state_dir)
+    setup = Setup(slips, seeds or (1 if "seed" in chosen else None), tasks, diagnose)
+    columns = (text_column, label_column, advice_column, score_column, methods[0].table_fields)
+    from_file = read_labelled(file, *columns) if file else None
     records: list[dict[str, Any]] = []
-    from_file = read_labelled(file, text_column, label_column) if file else None
-    for options in trials:
+    for options in methods:
         if from_file:
             data = _embedded(from_file, options, cache_dir)
         else:
@@ -77,93 +81,40 @@ def simulate(
             data = labelled_project(target, options, cache_dir)
         if data.unlabelled and not records:
             typer.echo(f"Left out {data.unlabelled:,} rows that have no usable label.", err=True)
-        record, lines = _trial(data, options, slips, diagnose)
-        records.append(record | {"left_out": data.unlabelled})
+        trial = run_trial(data, setup, recall=options.recall_targets, **options.method)
+        model = options.text_model if data.texts else None
+        about = {**options.method, "text_model": model, "left_out": data.unlabelled}
+        records.append(about | trial.record())
         if not as_json:
-            say(*lines)
+            say(_heading(data, options, model), *(f"  {line}" for line in description(trial)))
     if as_json:
         typer.echo(json.dumps(records if len(records) > 1 else records[0]))
 
 
+def _compared(chosen: dict[str, Any]) -> list[Options]:
+    """The options for each combination of the values that were listed."""
+    lists = {name: names_in(chosen[name]) or [""] for name in COMPARABLE if name in chosen}
+    choices = [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
+    return [Options(**chosen | choice) for choice in choices]
+
+
 def _embedded(data: "LabelledFile", options: Options, cache_dir: Path) -> "LabelledFile":
+    """With the vectors of its texts, beside those of its table if it has one."""
     from hlq_ls_plugin.embeddings.cache import Cache
-    from hlq_ls_plugin.embeddings.encoder import embed
+    from hlq_ls_plugin.embeddings.encoder import Embedded, embed
+    from hlq_ls_plugin.embeddings.parts import Part, joined
     from hlq_ls_plugin.embeddings.text import text_encoder
 
     if not data.texts:
         return data
     encoder = text_encoder(options.text_model, options.embeddings_url)
-    return replace(data, vectors=embed(data.texts, encoder, Cache(cache_dir)).vectors)
+    kinds = [embed(data.texts, encoder, Cache(cache_dir))]
+    if data.vectors is not None:
+        kinds.append(Embedded(data.vectors, {}))
+    parts = [Part.from_embedded([], kind, absent=set()) for kind in kinds]
+    return replace(data, vectors=joined(parts, if_empty="").vectors)
 
 
-def _trial(
-    data: "LabelledFile", options: Options, slips: float, diagnose: bool
-) -> tuple[dict[str, Any], list[str]]:
-    """One run's outcome for scripts, and for people."""
-    from hlq_ls_plugin.simulation import diagnostics, run
-
-    recall = _recall(data, options)
-    settings = {"texts": data.texts, "parts": data.parts, "recall": recall, **options.method}
-    with progress("Simulating"):
-        score, labeler = run.simulate(data.vectors, data.labels, slips, **settings)
-    model, diagnosis = options.text_model if data.texts else None, None
-    heading = f"Strategy {options.strategy}, tree {options.tree}" + f", model {model}" * bool(model)
-    lines = list(_outcome(score, options, slips))
-    if recall:
-        lines.append(str(labeler.result().certificate))
-    if diagnose:
-        diagnosis = diagnostics.diagnose(labeler.tree, data.labels, labeler.promise, options.seed)
-        lines += _diagnosis(score, diagnosis)
-    record = {
-        **options.method,
-        "slips": slips,
-        "text_model": model,
-        **asdict(score),
-        "diagnosis": diagnosis and asdict(diagnosis),
-    }
-    size = f"{score.tasks:,} tasks in {len(set(data.labels.tolist())):,} classes"
-    return record, [f"{heading}: {size}", *(f"  {line}" for line in lines)]
-
-
-def _recall(data: "LabelledFile", options: Options) -> dict[Any, float]:
-    """The promised shares by the data's own classes, or by their parts."""
-    labels = set(data.labels.tolist())
-    known = {str(label): label for label in labels}
-    if data.parts:
-        pairs = {pair for label in labels for pair in data.parts.split(label)}
-        known = {name: pair for pair in sorted(pairs) for name in (pair[1], ":".join(pair))}
-    if unknown := options.recall_targets.keys() - known.keys():
-        raise InputError(f"--recall names {min(unknown)!r}, which no row has.")
-    return {known[name]: share for name, share in options.recall_targets.items()}
-
-
-def _outcome(score: "Score", options: Options, slips: float) -> Iterator[str]:
-    share, allowed = score.human_labels / score.tasks, f"of {100 * options.epsilon:g}% allowed"
-    yield f"Human labels: {score.human_labels:,} ({share:.1%}), in {score.rounds} rounds"
-    if options.second_opinions:
-        yield f"Answers in all, with second opinions: {score.answers:,}"
-    if slips:
-        people = (
-            "both simulated annotators" if options.second_opinions else "the simulated annotator"
-        )
-        yield f"True error: {score.error:.2%}"
-        yield f"Labels that {people} would contradict: {score.promised_error:.2%}, {allowed}"
-    else:
-        yield f"True error: {score.error:.2%}, {allowed}"
-    yield f"Error among machine labels alone: {score.machine_error:.2%}"
-    yield f"Macro-F1: {score.macro_f1:.3f}; recall of the worst class: {score.worst_recall:.1%}"
-    weakest_first = sorted(score.recall.items(), key=lambda item: item[1])
-    yield "Recall: " + ", ".join(f"{label} {share:.1%}" for label, share in weakest_first)
-
-
-def _diagnosis(score: "Score", diagnosis: "Diagnosis") -> Iterator[str]:
-    yield f"Growth rate (Definition 2): {diagnosis.growth_rate:.1f}"
-    shares = ", ".join(f"{gamma:.0%}" for gamma in diagnosis.clusterability)
-    yield f"Tasks in impure clusters, level by level (Definition 4): {shares}"
-    yield (
-        f"Separation: {diagnosis.separation:.1f} deviations, for at most "
-        f"{diagnosis.cluster_error_bound:.1%} misassigned if the clusters were Gaussian"
-    )
-    yield f"Theorem 7's bound: {diagnosis.label_bound:,}; this run: {score.human_labels:,}"
-    if diagnosis.unmet_conditions:
-        yield f"It does not apply here, as it needs {'; '.join(diagnosis.unmet_conditions)}."
+def _heading(data: "LabelledFile", options: Options, model: str | None) -> str:
+    method = f"Strategy {options.strategy}, tree {options.tree}" + f", model {model}" * bool(model)
+    return f"{method}: {len(data.labels):,} tasks in {len(set(data.labels.tolist())):,} classes"

@@ -24,9 +24,13 @@ def task_records(objects: list[Record]) -> list[Record]:
     ]
 
 
+def is_export(records: list[Record]) -> bool:
+    return any(ANNOTATION in record and TASK in record for record in records)
+
+
 def by_task(records: list[Record]) -> list[list[Record]]:
     """An export's records, task by task. In any other file, each row is a task."""
-    if not any(ANNOTATION in record and TASK in record for record in records):
+    if not is_export(records):
         return [[record] for record in records]
     tasks: dict[str, list[Record]] = {}
     for record in records:

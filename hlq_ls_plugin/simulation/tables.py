@@ -40,7 +40,10 @@ class MissingColumns(InputError):
         listed = ", ".join(names)[:MAX_LISTED_CHARACTERS] or "none"
         missing = " or ".join(map(repr, absent))
         self.fact = f"{path} has no column {missing}. Its columns are: {listed}."
-        super().__init__(f"{self.fact} Name yours with --text-column and --label-column.")
+        super().__init__(
+            f"{self.fact} Name yours with --text-column, --label-column, --advice-column or "
+            "--table-fields."
+        )
 
 
 def read_records(path: Path, columns: Sequence[str]) -> list[Record]:

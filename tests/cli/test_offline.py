@@ -39,20 +39,19 @@ def test_serve_refuses_an_open_address_without_a_password():
 def test_simulate_compares_trees_and_diagnoses_them(tmp_path):
     X, y = blobs(800, classes=2, dimensions=2, spread=0.05)
     np.savez(tmp_path / "set.npz", X=X, y=y)
-    kmeans, rp = json.loads(
-        hlq("simulate", tmp_path / "set.npz", "--tree", "kmeans,rp", "--diagnose", "--json")
-    )
+    command = ("simulate", tmp_path / "set.npz", "--seeds", 1, "--diagnose")
+    kmeans, rp = json.loads(hlq(*command, "--tree", "kmeans,rp", "--json"))
     assert (kmeans["tree"], rp["tree"], kmeans["error"]) == ("kmeans", "rp", 0)
     assert kmeans["human_labels"] < 200
     assert kmeans["diagnosis"]["clusterability"][:2] == [1, 0]
     assert kmeans["diagnosis"]["cluster_error_bound"] < 0.001
-    assert "It does not apply here" in hlq("simulate", tmp_path / "set.npz", "--diagnose")
+    assert "It does not apply here" in hlq(*command)
 
 
 def test_simulate_plays_a_team_that_slips(tmp_path):
     X, y = blobs(1200, classes=3)
     np.savez(tmp_path / "set.npz", X=X, y=y)
-    command = ("simulate", tmp_path / "set.npz", "--slips", 0.08, "--json")
+    command = ("simulate", tmp_path / "set.npz", "--slips", 0.08, "--seeds", 1, "--json")
     one, two = json.loads(hlq(*command)), json.loads(hlq(*command, "--second-opinions"))
     assert two["human_labels"] < two["answers"] < one["answers"] / 2
 
@@ -60,9 +59,43 @@ def test_simulate_plays_a_team_that_slips(tmp_path):
 def test_simulate_proves_a_recall_and_prints_each_class(tmp_path):
     X, y = blobs(600, classes=3)
     np.savez(tmp_path / "set.npz", X=X, y=y)
-    output = hlq("simulate", tmp_path / "set.npz", "--recall", "2=0.9")
+    output = hlq("simulate", tmp_path / "set.npz", "--recall", "2=0.9", "--seeds", 1)
     assert "of those that belong to 2 have that label" in output
     assert len(next(line for line in output.splitlines() if "Recall:" in line).split(",")) == 3
+
+
+def test_simulate_gives_a_range_over_seeds_unless_one_is_named(tmp_path):
+    X, y = blobs(150, classes=2)
+    np.savez(tmp_path / "set.npz", X=X, y=y)
+    command = ("simulate", tmp_path / "set.npz", "--epsilon", 0.2)
+    several = json.loads(hlq(*command, "--json"))
+    counts = {run["seed"]: run["human_labels"] for run in several["runs"]}
+    low, _, middle, _, high = sorted(counts.values())
+    assert several["human_labels_range"] == {"low": low, "middle": middle, "high": high}
+    assert low < high and (several["seed"], several["human_labels"]) == (0, counts[0])
+    one = json.loads(hlq(*command, "--seed", 3, "--json"))
+    assert (len(one["runs"]), one["seed"], one["human_labels"]) == (1, 3, counts[3])
+    low, high = sorted([counts[3], counts[4]])
+    assert f"Human labels: {low} to {high}," in hlq(*command, "--seed", 3, "--seeds", 2)
+
+
+def test_simulate_certifies_advice_that_has_no_content(tmp_path):
+    rows = [f"{n % 3},{n % 3 if n % 50 else 1},{0.9 if n % 50 else 0.4}" for n in range(600)]
+    (tmp_path / "set.csv").write_text("\n".join(["label,model,sure", *rows]))
+    flags = ("--advice-column", "model", "--score-column", "sure", "--seeds", 1, "--tasks", 6000)
+    found = json.loads(hlq("simulate", tmp_path / "set.csv", *flags, "--json"))
+    adviser = found["advisers"]["model"]
+    assert (adviser["tasks"], adviser["accuracy"]) == (600, 592 / 600)
+    assert adviser["estimate"]["low"] < 592 / 600 <= adviser["estimate"]["high"]
+    assert found["human_labels"] < 200 and found["project"]["middle"] < 600
+
+
+def test_simulate_learns_from_a_table(tmp_path):
+    X, y = blobs(400, classes=2, dimensions=2, spread=0.05)
+    rows = [f"{a},{b},{label}" for (a, b), label in zip(X, y, strict=True)]
+    (tmp_path / "set.csv").write_text("\n".join(["a,b,label", *rows]))
+    found = json.loads(hlq("simulate", tmp_path / "set.csv", "--seeds", 1, "--json"))
+    assert found["human_labels"] < 150 and found["text_model"] is None
 
 
 @pytest.mark.slow
@@ -73,7 +106,8 @@ def test_simulate_reads_texts(tmp_path):
         for n in range(100)
     ]
     (tmp_path / "set.csv").write_text("\n".join(["text,label", *rows]))
-    output = hlq("simulate", tmp_path / "set.csv", "--epsilon", 0.2, "--state-dir", tmp_path)
+    flags = ("--epsilon", 0.2, "--seeds", 1, "--state-dir", tmp_path)
+    output = hlq("simulate", tmp_path / "set.csv", *flags)
     assert "200 tasks in 2 classes" in output and "True error: 0.00%" in output
 
 

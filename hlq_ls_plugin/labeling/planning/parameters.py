@@ -86,6 +86,21 @@ class RecallParameters:
     labels_per_find: float = 5.0
 
 
+@dataclass(frozen=True)
+class PilotParameters:
+    """For scaling a pilot to a project. benchmarks/forecast.py measures them."""
+
+    folds: int = 4
+    # A pilot's rows are random, so they teach less than as many lessons would.
+    error_scale: float = 0.52
+    cost_scale: float = 0.76
+    power: float = 0.76  # of the learning curve, at the error curve's usual slope
+    slope_power: float = 1.6  # a low slope means that the classes overlap, and learning is slow
+    two_person_scale: float = 1.25
+    spread: float = 0.15  # of the logarithm, from the middle to either end of the range,
+    spread_growth: float = 0.18  # and this much more for each e-fold from pilot to project
+
+
 LESSONS = LessonParameters()
 ROUNDS = RoundParameters()
 # With second opinions a changed guess loses its weight, so the audit waits for the learner.
@@ -94,3 +109,4 @@ PLANS = PlanParameters()
 SECOND_OPINIONS = SecondOpinionParameters()
 SEARCH = SearchParameters()
 RECALL = RecallParameters()
+PILOT = PilotParameters()
