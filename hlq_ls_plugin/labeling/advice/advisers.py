@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import logit, ndtri
 from scipy.stats import rankdata
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling.advice.column import LabelColumn
-from hlq_ls_plugin.labeling.advice.parameters import TRUST
+from hlq_ls_plugin.labeling.advice.parameters import STACK, TRUST
 from hlq_ls_plugin.labeling.audit.answers import OPEN
 
 ADVISER = "adviser"  # the name of one that was given none
@@ -40,6 +40,15 @@ class Adviser:
         sureness[scored] = ndtri((rankdata(self.scores[scored]) - 0.5) / max(scored.sum(), 1))
         return sureness
 
+    def claimed_odds(self) -> Floats | None:
+        """The scores as log-odds, less their median, if they may be probabilities. 0 for none."""
+        scored = self.column.given & ~np.isnan(self.scores)
+        scores, odds = self.scores[scored], np.zeros(len(scored))
+        if not len(scores) or scores.min() < 0 or scores.max() > 1:
+            return None
+        odds[scored] = logit(np.clip(scores, *STACK.claimed_range))
+        return odds - scored * np.median(odds[scored])
+
     def put(self, rows: Ints, labels: Sequence[Any], scores: Floats) -> bool:
         """Returns whether anything changed."""
         before = self.scores[rows]
@@ -47,6 +56,10 @@ class Adviser:
         vars(self).pop("sureness", None)
         is_rescored = not np.array_equal(before, self.scores[rows], equal_nan=True)
         return self.column.put(rows, labels) or is_rescored
+
+    def is_tried(self, answered: Mask) -> bool:
+        """Whether people have answered enough of its tasks to judge it."""
+        return bool((self.advised & answered).sum() >= TRUST.enough_answers)
 
     def evidence(self, labels: Ints, asked_at: Ints) -> float:
         """The best log-odds that the answers have ever given for its doing better than chance.

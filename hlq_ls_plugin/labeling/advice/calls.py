@@ -23,7 +23,7 @@ def worth_advice(job: Job, predictor: Predictor, adviser: Adviser) -> Ints:
     tests = tests[np.argsort(predictor.asked_at[tests], kind="stable")]  # lessons are the hardest
     tried = int((chosen & adviser.asked).sum())
     if adviser not in weigher.skilled:
-        return tests[: max(TRUST.useless_after - tried, 0)]
+        return tests[: max(TRUST.enough_answers - tried, 0)]
     error = predictor.error()
     allowance = job.promise.allowance(job.machine.labels_at_end)
     limit = _error_left_to_people(error[answers.open], CALLS.errors_kept * allowance)

@@ -9,7 +9,7 @@ Prior = tuple[float, float]  # a mean and a spread, in log-odds
 class TrustParameters:
     skills: tuple[float, ...] = (0.2, 0.4, 0.6, 0.8, 0.92)  # shares of advice that is not chance
     odds_to_heed: float = 30  # a random adviser is ever heeded with at most 1 / this chance
-    useless_after: int = 60  # answers to advised tasks, if it is still not heeded
+    enough_answers: int = 60  # to advised tasks; an adviser that is still not heeded is useless
     max_untrusted: float = 200  # all answers that may not have been blind count as this many
 
 
@@ -18,9 +18,12 @@ class StackParameters:
     learner: tuple[Prior, Prior] = ((2.5, 1.2), (1.0, 1.0))  # for a score, and for its root
     student: tuple[Prior, Prior] = ((0.8, 1.0), (0.4, 0.8))
     commonest: Prior = (0.0, 2.0)
-    advice: Prior = (1.0, 1.5)
+    advice: Prior = (2.0, 1.5)
     advice_per_class: float = 0.5  # added to that mean and spread, times ln(classes - 1)
     score: Prior = (0.7, 0.6)  # for each standard deviation of the score's rank
+    claimed_odds: Prior = (0.7, 0.3)  # for scores that may be probabilities
+    claimed_range: tuple[float, float] = (0.02, 0.9995)
+    score_beside_odds: Prior = (0.1, 0.4)
     high_score: Prior = (0.0, 0.4)
     no_score: Prior = (0.0, 1.0)
     pair: Prior = (0.0, 0.7)  # for an advised class and a true one

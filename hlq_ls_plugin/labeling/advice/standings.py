@@ -8,7 +8,7 @@ import numpy as np
 
 from hlq_ls_plugin.arrays import Ints, Mask
 from hlq_ls_plugin.labeling.advice.advisers import Adviser
-from hlq_ls_plugin.labeling.advice.parameters import ACCURACY, TRUST
+from hlq_ls_plugin.labeling.advice.parameters import ACCURACY
 from hlq_ls_plugin.labeling.audit.answers import Answers
 from hlq_ls_plugin.labeling.learning.calibration import curve_posterior, error_rates
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
@@ -48,9 +48,7 @@ def standings(job: Job, predictor: Predictor) -> list[AdviserStanding]:
 
 
 def is_useless(adviser: Adviser, answers: Answers, predictor: Predictor) -> bool:
-    weigher = predictor.weigher()
-    is_tried = (adviser.advised & answers.labelled).sum() >= TRUST.useless_after
-    return bool(is_tried) and adviser not in weigher.heeded
+    return adviser.is_tried(answers.labelled) and adviser not in predictor.weigher().heeded
 
 
 def _standing(job: Job, predictor: Predictor, adviser: Adviser) -> AdviserStanding:

@@ -28,11 +28,17 @@ def advice_terms(adviser: Adviser, classes: int) -> list[Term]:
     rows = np.flatnonzero(codes >= 0)
     code, sureness, ones = codes[rows], adviser.sureness[rows], np.ones(len(rows))
     is_unscored = np.isnan(adviser.scores[rows])
+    by_score = [Term(rows, code, sureness, STACK.score)]
+    if (claimed := adviser.claimed_odds()) is not None:
+        by_score = [
+            Term(rows, code, claimed[rows], STACK.claimed_odds),
+            Term(rows, code, sureness, STACK.score_beside_odds),
+        ]
     # To be as often right among more classes takes higher odds.
     more = STACK.advice_per_class * np.log(max(classes - 1, 1))
     return [
         Term(rows, code, ones, (STACK.advice[0] + more, STACK.advice[1] + more)),
-        Term(rows, code, sureness, STACK.score),
+        *by_score,
         Term(rows, code, np.maximum(sureness, 0), STACK.high_score),
         Term(rows, code, ones * (is_unscored & ~is_unscored.all()), STACK.no_score),
         Term(rows, code, ones, STACK.pair, group=code),

@@ -97,7 +97,8 @@ class Predictor:
     def head_start(self) -> float:
         """The human labels that earlier labels and advice are worth. Lessons then teach less."""
         weigher = self.weigher()
-        advised = max((adviser.advised.sum() for adviser in weigher.heeded), default=0)
+        tried = (adviser for adviser in weigher.heeded if adviser.is_tried(self._answers.labelled))
+        advised = max((adviser.advised.sum() for adviser in tried), default=0)
         worth = STUDENT.worth if weigher.has_content else 1
         return float(np.count_nonzero(self.taught() >= 0) + worth * advised)
 
