@@ -268,6 +268,19 @@ class Labeler:
         self.remove(indices)
         self._earlier.put(indices, given)
 
+    def add_vectors(self, X: ArrayLike) -> None:
+        """Give the learner a second embedding of the same rows, at any point of a run.
+
+        It counts as far as it helps to predict the answers. The audit carries on. Like the first
+        X it is not part of `state()`, so add it again after resuming.
+        """
+        vectors, rows = checks.checked_vectors(X), len(self._answers)
+        if len(vectors) != rows:
+            raise InputError(f"X must have one vector for each of {rows} rows, not {len(vectors)}.")
+        state = self.state()
+        self.features.add(vectors)
+        self._load(state)
+
     # Reading
 
     @property
@@ -412,7 +425,7 @@ class Labeler:
         )
         misses = MissEstimator(
             self._predictor,
-            self.tree.points,
+            self.features.points,
             lambda: self.features.words,
             self.promise,
             self._combinations,

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -63,6 +64,13 @@ class Tree:
             self._measure(node)
         self.leaves = list(self.descend(lambda node: True))
         self.leaf_of = self.membership(self.leaves)
+
+    @cached_property
+    def original(self) -> Ints:
+        """For each task, the first one that has exactly the same point."""
+        hashes = np.array([hash(point.tobytes()) for point in self.points])
+        _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
+        return first[group]
 
     def rows(self, node: Node) -> Ints:
         return self.order[node.start : node.stop]

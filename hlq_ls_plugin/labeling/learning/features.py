@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from hlq_ls_plugin.arrays import State
+from hlq_ls_plugin.arrays import Floats, State
 from hlq_ls_plugin.labeling.learning.combinations import Combinations
+from hlq_ls_plugin.labeling.learning.geometry import normalised, side_by_side
 from hlq_ls_plugin.labeling.learning.kernel_learner import KernelLearner
 from hlq_ls_plugin.labeling.learning.learner import Learner
 from hlq_ls_plugin.labeling.learning.parts_learner import PartsLearner
@@ -18,9 +19,17 @@ class TaskFeatures:
         self, tree: Tree, texts: Sequence[str] | None, classes: list[Any], state: State
     ) -> None:
         self._tree, self._texts, self._classes = tree, texts, classes
+        self._added: list[Floats] = []
 
     def state(self) -> State:
         return {}
+
+    def add(self, vectors: Floats) -> None:
+        self._added.append(normalised(vectors))
+
+    @property
+    def points(self) -> Floats:
+        return side_by_side(self._tree.points, self._added)
 
     @cached_property
     def words(self) -> Words | None:
@@ -29,5 +38,5 @@ class TaskFeatures:
     def learner(self, combinations: Combinations | None, needs_options: bool) -> Learner:
         """`combinations` is None where labels have no parts."""
         if combinations is None:
-            return KernelLearner(self._tree, self.words)
-        return PartsLearner(self._tree, self.words, combinations, needs_options)
+            return KernelLearner(self._tree, self.words, self._added)
+        return PartsLearner(self._tree, self.words, combinations, needs_options, self._added)

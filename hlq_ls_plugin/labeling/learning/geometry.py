@@ -1,5 +1,8 @@
 """The space in which tasks are compared."""
 
+from collections.abc import Sequence
+from copy import copy
+
 import numpy as np
 from scipy import linalg, sparse
 
@@ -32,6 +35,11 @@ def normalised(vectors: Floats) -> Floats:
     return points
 
 
+def side_by_side(points: Floats, added: Sequence[Floats]) -> Floats:
+    """Normalised vectors of the same tasks as one such set, in which each counts alike."""
+    return np.hstack([points, *added]) / (1 + len(added)) ** 0.5 if added else points
+
+
 class Metric:
     """Linear maps of the points that bring tasks with the same guess together."""
 
@@ -41,6 +49,15 @@ class Metric:
         self._covariance = (self._sample.T @ self._sample).astype(float) / len(self._rows)
         self._identity = np.eye(points.shape[1])
         self._covariance += 1e-9 * self._identity
+        self._weighting = self._identity
+
+    def weighted(self, weights: Floats) -> "Metric":
+        """The same, with each column first multiplied by its weight. A weight may be 0."""
+        kept, metric = np.flatnonzero(weights), copy(self)
+        metric._weighting = (self._identity * weights)[:, kept]
+        metric._identity = np.eye(len(kept))
+        metric._covariance = (self._covariance * np.outer(weights, weights))[np.ix_(kept, kept)]
+        return metric
 
     def plain(self) -> Floats:
         return self._reduced(self._identity)
@@ -48,12 +65,13 @@ class Metric:
     def fitted(self, guess: Ints) -> Floats:
         """Shrink the directions that vary within classes, then stretch those between them."""
         means, shares = self._class_means(guess[self._rows])
+        means = means @ self._weighting
         return self._stretched(means, (means.T * shares) @ means)
 
     def fitted_to_options(self, chosen: Mask) -> Floats:
         """The same for tasks that may each have several options, which `chosen` marks."""
         options = chosen[self._rows][:, chosen[self._rows].any(axis=0)].astype(np.float32)
-        means = (options.T @ self._sample).astype(float) / len(options)
+        means = (options.T @ self._sample) @ self._weighting / len(options)
         together = (options.T @ options).astype(float) / len(options)
         together += 1e-3 * np.diag(np.diag(together))  # options may always come together
         return self._stretched(means, means.T @ np.linalg.solve(together, means))
@@ -79,4 +97,5 @@ class Metric:
     def _reduced(self, transform: Floats) -> Floats:
         variances, axes = linalg.eigh(transform.T @ self._covariance @ transform)
         kept = slice(-METRIC.dimensions, None)
-        return (transform @ axes[:, kept] / np.sqrt(variances[kept].sum())).astype(np.float32)
+        reduced = transform @ axes[:, kept] / np.sqrt(variances[kept].sum())
+        return (self._weighting @ reduced).astype(np.float32)

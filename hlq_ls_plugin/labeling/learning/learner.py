@@ -1,6 +1,6 @@
 """What a strategy needs from a learner: a score for each task and class."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +10,8 @@ from scipy import sparse
 from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.labeling.learning.parameters import KERNEL
 from hlq_ls_plugin.labeling.parts import Pair
+
+CLASS_BLOCK = 32  # classes whose scores are dense at a time
 
 
 @dataclass(frozen=True)
@@ -66,3 +68,17 @@ def without_negligible(scores: Floats, columns: Ints, classes: int) -> sparse.cs
     starts = np.append(0, np.cumsum(kept.sum(axis=1)))
     entries = (scores.ravel()[places], columns[places % len(columns)], starts)
     return sparse.csr_array(entries, shape=(len(scores), classes))
+
+
+def dense_blocks(scores: sparse.csr_array) -> Iterator[tuple[int, Floats]]:
+    """Blocks of consecutive classes, each with the index of its first."""
+    for first in range(0, scores.shape[1], CLASS_BLOCK):
+        yield first, scores[:, first : first + CLASS_BLOCK].toarray()
+
+
+def placed(scores: sparse.csr_array, places: Ints, length: int) -> sparse.csr_array:
+    """A table of `length` rows, with those of `scores` at `places`."""
+    entries = scores.tocoo()
+    return sparse.csr_array(
+        (entries.data, (places[entries.row], entries.col)), shape=(length, scores.shape[1])
+    )

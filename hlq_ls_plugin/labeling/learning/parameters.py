@@ -39,9 +39,31 @@ class LearnerParameters:
     tuning_examples: int = 400  # in each group of answers that the sharpness is tuned on
     tuning_groups: int = 5
     retune_growth: float = 1.6  # the answers grow by this factor between two tunings
-    smoothing: float = 0.4  # the neighbours' share of a task's scores
-    smoothing_steps: int = 3
+    smoothing: float = 0.65  # the neighbours' share of a task's scores
+    smoothing_steps: int = 5
     refit_share: float = 0.01  # of the answers; fewer new ones hardly move a guess
+    first_relink: int = 60  # answers, before the neighbours are found in the learnt space
+    relink_growth: float = 2.0
+    index_leaf_size: int = 64
+    trust_in_copies: float = 4.0  # an answered copy's weight against the learner's own scores
+
+
+@dataclass(frozen=True)
+class ViewParameters:
+    # Columns are weighed and neighbours found anew only in projects of this size. Smaller ones
+    # mostly pay for the audit, and in larger ones it would keep annotators waiting.
+    min_rows: int = 2000
+    max_rows: int = 80_000
+    max_columns: int = 100  # more are taken for an embedding, whose columns mean nothing alone
+    min_examples: int = 60
+    max_examples: int = 700
+    shares: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75, 0.95)
+    first_share: float = 0.5  # of added vectors
+    sharpnesses: tuple[float, ...] = (0.5, 2.0)
+    change_must_gain: float = 0.01
+    trees: int = 30
+    least_relevance: float = 0.05  # where the mean is 1; a class may still be unseen
+    power: float = 0.5
 
 
 @dataclass(frozen=True)
@@ -151,6 +173,7 @@ METRIC = MetricParameters()
 KERNEL = KernelParameters()
 LOCAL_MODELS = LocalModelParameters()
 LEARNER = LearnerParameters()
+VIEWS = ViewParameters()
 CALIBRATION = CalibrationParameters()
 SLIPS = SlipParameters()
 RANKING = RankingParameters()

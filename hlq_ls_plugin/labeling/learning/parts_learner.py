@@ -1,11 +1,13 @@
 """The learner for labels with parts: it scores each option, and guesses their best combination."""
 
+from collections.abc import Sequence
 from functools import cached_property, partial
 
 import numpy as np
 
-from hlq_ls_plugin.arrays import Floats, Ints
+from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.learning.combinations import Combinations
+from hlq_ls_plugin.labeling.learning.geometry import Metric, side_by_side
 from hlq_ls_plugin.labeling.learning.kernel import KernelRidge
 from hlq_ls_plugin.labeling.learning.kernel_learner import KernelLearner
 from hlq_ls_plugin.labeling.learning.learner import Scores
@@ -23,10 +25,16 @@ class PartsLearner(KernelLearner):
     """Leaves the work to its base class for as long as the options have nothing to share."""
 
     def __init__(
-        self, tree: Tree, words: Words | None, combinations: Combinations, needs_options: bool
+        self,
+        tree: Tree,
+        words: Words | None,
+        combinations: Combinations,
+        needs_options: bool,
+        added: Sequence[Floats] = (),
     ) -> None:
         """With `needs_options`, the scores always have each option's chance."""
-        super().__init__(tree, words)
+        super().__init__(tree, words, added)
+        self._vectors = side_by_side(tree.points, added)
         self._combinations, self._needs_options = combinations, needs_options
         self._is_whole = True
 
@@ -38,11 +46,16 @@ class PartsLearner(KernelLearner):
             self._is_whole = not is_forced and are_best_learnt_whole(combinations, answers)
         return super().scores(labels, held_out)
 
-    def _transform(self, guess: Ints) -> Floats:
+    def _targets(self, answers: Ints) -> Mask:
         if self._is_whole:
-            return super()._transform(guess)
+            return super()._targets(answers)
+        return self._combinations.chosen(answers)
+
+    def _transform(self, metric: Metric, guess: Ints) -> Floats:
+        if self._is_whole:
+            return super()._transform(metric, guess)
         self._combinations.update()
-        return self._metric.fitted_to_options(self._combinations.chosen(guess))
+        return metric.fitted_to_options(self._combinations.chosen(guess))
 
     def _model(self, examples: Ints, labels: Ints, sharpness: float) -> KernelRidge:
         if self._is_whole:
@@ -79,7 +92,7 @@ class PartsLearner(KernelLearner):
 
     @cached_property
     def _features(self) -> list[Features]:
-        vectors = Features(self._tree.points, PARTS.vector_ridge)
+        vectors = Features(self._vectors, PARTS.vector_ridge)
         if not self._words:
             return [vectors]
         has_word = self._words.of_tasks[: len(self._space)].sign()

@@ -7,6 +7,8 @@ from hlq_ls_plugin.labeling.planning.parameters import LESSONS
 from hlq_ls_plugin.trees import Tree
 from hlq_ls_plugin.trees.neighbours import closeness
 
+REPEAT_PENALTY = 0.5  # not infinite, since people may answer copies differently
+
 
 def unvisited_centres(tree: Tree, clusters: int, visited: Mask, available: Mask) -> Ints:
     """A central task from each top cluster that nobody has visited, the remotest first."""
@@ -27,11 +29,24 @@ def unvisited_centres(tree: Tree, clusters: int, visited: Mask, available: Mask)
 
 
 def least_certain(
-    tree: Tree, margin: Floats, available: Mask, wanted: int, rng: np.random.Generator
+    tree: Tree,
+    margin: Floats,
+    available: Mask,
+    wanted: int,
+    rng: np.random.Generator,
+    awaited: Ints | None = None,
 ) -> Ints:
-    """Tasks with low margins, spread over the leaves so that near-copies do not fill a batch."""
+    """Tasks with low margins, spread over the leaves so that near-copies do not fill a batch.
+
+    Exact copies of one of them, or of a task whose answer is `awaited`, come much later.
+    """
     rows = np.flatnonzero(available)
     doubt = margin[rows] + LESSONS.jitter * rng.random(len(rows))
+    is_repeated = np.ones(len(rows), bool)
+    is_repeated[np.unique(tree.original[rows], return_index=True)[1]] = False
+    if awaited is not None:
+        is_repeated |= np.isin(tree.original[rows], tree.original[awaited])
+    doubt += REPEAT_PENALTY * is_repeated
     rows = rows[np.argsort(doubt)[: LESSONS.shortlist * wanted]]
     by_leaf = np.argsort(tree.leaf_of[rows], kind="stable")
     leaves = tree.leaf_of[rows[by_leaf]]

@@ -1,0 +1,115 @@
+"""Several sets of vectors for the same tasks, and how much each of them counts."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from hlq_ls_plugin.arrays import Floats, Ints, Mask
+from hlq_ls_plugin.labeling.learning.geometry import normalised
+from hlq_ls_plugin.labeling.learning.kernel import leave_one_out_residuals
+from hlq_ls_plugin.labeling.learning.parameters import KERNEL, VIEWS
+from hlq_ls_plugin.labeling.learning.words import Words
+
+
+class Views:
+    """The tasks' own vectors, the ranks of their columns if they are a table, and added vectors.
+
+    Each later view takes a share from all those before it.
+    """
+
+    def __init__(self, own: Floats, added: Sequence[Floats], words: Words | None) -> None:
+        self._words, (tasks, columns) = words, own.shape
+        self._is_table = columns <= VIEWS.max_columns and VIEWS.min_rows <= tasks <= VIEWS.max_rows
+        self._views = [own, *([_ranks(own)] if self._is_table else []), *added]
+        self._shares = [0.0] * self._is_table + [VIEWS.first_share] * len(added)
+        self._relevance: Floats = np.ones(columns, np.float32)
+
+    @cached_property
+    def points(self) -> Floats:
+        """All the views side by side."""
+        return np.hstack(self._views) if self._shares else self._views[0]
+
+    @property
+    def weights(self) -> Floats:
+        """For each column of `points`. The weighted points have a mean square norm of 1."""
+        parts = zip(self._column_weights(), _portions(self._shares), strict=True)
+        return np.concatenate([weights * portion**0.5 for weights, portion in parts])
+
+    def fit(self, examples: Ints, targets: Mask) -> None:
+        """Keep the shares with which each of the answers is best predicted from the others."""
+        if not self._shares or len(examples) < VIEWS.min_examples:
+            return
+        if self._is_table:
+            self._relevance = _relevance(self._views[0][examples], targets)
+        views = zip(self._views, self._column_weights(), strict=True)
+        distances = np.array([_squared_distances(view[examples] * w) for view, w in views])
+        shared: Floats = KERNEL.ridge * np.eye(len(examples), dtype=np.float32)
+        if self._words:
+            words = self._words.of_tasks[examples]
+            shared += KERNEL.word_weight * (words @ words.T).toarray()
+
+        def loss(shares: list[float]) -> float:
+            mixed = np.tensordot(_portions(shares), distances, 1)
+            kernels = (np.exp(-np.minimum(s * mixed, 18)) for s in VIEWS.sharpnesses)
+            return min(_leave_one_out_loss(kernel + shared, targets) for kernel in kernels)
+
+        for index, share in enumerate(self._shares):
+            before, after = self._shares[:index], self._shares[index + 1 :]
+            losses = {tried: loss([*before, tried, *after]) for tried in VIEWS.shares}
+            losses[share] *= 1 - VIEWS.change_must_gain
+            self._shares[index] = min(losses, key=losses.__getitem__)
+
+    def _column_weights(self) -> list[Floats]:
+        weights: list[Floats] = [np.ones(view.shape[1], np.float32) for view in self._views]
+        if self._is_table:
+            weights[:2] = [self._relevance / _norm(self._relevance, v) for v in self._views[:2]]
+        return weights
+
+
+def _portions(shares: Sequence[float]) -> Floats:
+    portions = np.ones(1)
+    for share in shares:
+        portions = np.append((1 - share) * portions, share)
+    return portions.astype(np.float32)
+
+
+def _norm(weights: Floats, view: Floats) -> float:
+    return float(np.square(weights) @ np.square(view).mean(axis=0)) ** 0.5 or 1.0
+
+
+def _ranks(table: Floats) -> Floats:
+    """Ranks tell apart the many small values of a column that has a few huge ones."""
+    ranks = np.empty(table.shape, np.float32)
+    for index, column in enumerate(table.T):
+        _, place, counts = np.unique(column, return_inverse=True, return_counts=True)
+        ranks[:, index] = (np.cumsum(counts) - counts / 2)[place]
+    spread = ranks.std(axis=0)
+    return normalised(ranks * table.std(axis=0) / np.where(spread > 0, spread, 1))
+
+
+def _relevance(table: Floats, targets: Mask) -> Floats:
+    """A weight for each column, by how much an ensemble of trees relies on it."""
+    from sklearn.ensemble import ExtraTreesRegressor
+
+    forest = ExtraTreesRegressor(VIEWS.trees, max_features="sqrt", random_state=0)
+    importance = forest.fit(table, np.squeeze(targets)).feature_importances_
+    return ((len(importance) * importance + VIEWS.least_relevance) ** VIEWS.power).astype(
+        np.float32
+    )
+
+
+def _squared_distances(points: Floats) -> Floats:
+    products = points @ points.T
+    norms = np.diag(products)
+    return np.maximum(norms[:, None] + norms - 2 * products, 0)
+
+
+def _leave_one_out_loss(gram: Floats, targets: Mask) -> float:
+    try:
+        factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    except linalg.LinAlgError:  # rounding, among points that are very far out
+        return np.inf
+    coefficients = linalg.cho_solve(factor, targets.astype(np.float32), check_finite=False)
+    return float(np.square(leave_one_out_residuals(factor[0], coefficients)).sum())
