@@ -173,7 +173,10 @@ class Campaign:
         from_llm = {self._llm.name: self._llm.advice()} if self._llm else {}
         model.advise(observer.advice() | from_llm)
         labeler = model.labeler
-        if may_draw and not is_spent(observer.options, answers):
+        may_ask = may_draw and not is_spent(observer.options, answers)
+        if model.second_vectors:
+            model.second_vectors.update(answers, observer.pace.annotators, may_start=may_ask)
+        if may_ask:
             rows, again = labeler.ask(at_least=situation.queue_depth), labeler.ask_again()
         else:
             rows, again = labeler.pending(), labeler.pending_again()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -22,6 +23,7 @@ from hlq_ls_plugin.studio.project import Project
 from hlq_ls_plugin.studio.session import connection_failure
 
 SAMPLE_TASKS = 5
+LANGUAGE_TASKS = 100
 SAMPLE_LABELS = 200
 SERVED_FIRST = {
     "show_overlap_first": "tasks with overlap (show_overlap_first)",
@@ -122,16 +124,17 @@ def _serving(settings: dict[str, Any]) -> str:
 
 
 def _embed_a_few(project: Project, vectoriser: Vectoriser) -> str:
-    data: dict[int, dict[str, Any]] = project.first_tasks(SAMPLE_TASKS)
-    if not data:
+    many: dict[int, dict[str, Any]] = project.first_tasks(LANGUAGE_TASKS)
+    if not many:
         return "There are no tasks to try yet."
+    vectoriser.choose_text_model(list(many), lambda ids: (many[task] for task in ids))
+    data = dict(islice(many.items(), SAMPLE_TASKS))
     problems = vectoriser.embed(list(data), lambda ids: (data[task] for task in ids)).problems
     named = [f"Task {list(data)[index]}: {problem}." for index, problem in problems.items()]
     if len(problems) == len(data):
         raise HlqError(f"{named[0]} Check that it opens in Label Studio.")
-    return " ".join(
-        [f"Embedded {len(data) - len(problems)} of the first {len(data)} tasks.", *named]
-    )
+    done = f"Embedded {len(data) - len(problems)} of the first {len(data)} tasks."
+    return " ".join([done, *named, vectoriser.text_model.notice]).strip()
 
 
 def _connection(project: Project) -> str:

@@ -46,7 +46,9 @@ class Options(BaseModel):
     embeddings_id: str = _option("", "The field that holds a task's id in --embeddings-file.")
     embeddings_file: Restricted = _option("", "A Parquet or npy file of your own vectors.")
     embeddings_url: Restricted = _option("", "An OpenAI-compatible endpoint for text.")
-    text_model: Restricted = _option("Xenova/all-MiniLM-L6-v2", "A model's name or folder.")
+    text_model: Restricted = _option(
+        "Xenova/all-MiniLM-L6-v2", "The one model to use for text: a name or a folder."
+    )
     image_model: Restricted = _option("facebook/dinov2-small", "A model's name or folder.")
     audio_model: Restricted = _option("openai/whisper-tiny", "A Whisper model's name or folder.")
     allow_hosts: Restricted = _option("", "Private hosts that tasks may link to, with commas.")
@@ -74,6 +76,11 @@ class Options(BaseModel):
         """The arguments that these options give to `Labeler`."""
         names = {"epsilon", "delta", "strategy", "tree", "seed", "second_opinions"}
         return self.model_dump(include=names)
+
+    @property
+    def names_text_model(self) -> bool:
+        """Then no other is used, even if it is the default that was named."""
+        return "text_model" in self.model_fields_set or bool(self.embeddings_url)
 
     @property
     def controls(self) -> list[str]:

@@ -11,6 +11,7 @@ from hlq_ls_plugin.embeddings.encoder import Embedded
 from hlq_ls_plugin.embeddings.fields import FieldEmbedder, check_readable
 from hlq_ls_plugin.embeddings.files import Files
 from hlq_ls_plugin.embeddings.given import vectors_in_field, vectors_in_file
+from hlq_ls_plugin.embeddings.language import TextModel, model_for, sample_of
 from hlq_ls_plugin.embeddings.parts import Part, joined
 from hlq_ls_plugin.embeddings.text import text_encoder
 from hlq_ls_plugin.errors import InputError
@@ -29,7 +30,8 @@ log = logging.getLogger(__name__)
 class Vectoriser:
     def __init__(self, form: Form, options: Options, media: Media, cache_dir: Path) -> None:
         """Raises `InputError` if the form shows content that cannot be embedded."""
-        self._options, self._media, self._cache_dir = options, media, cache_dir
+        self._options, self._media, self.cache_dir = options, media, cache_dir
+        self.text_model, self._chosen_among = TextModel(options.text_model), 0
         self._columns = names_in(options.table_fields)
         fields = dict.fromkeys([*form.shown, *form.items])
         self._shown = [field for field in fields if field.field not in self._columns]
@@ -47,6 +49,18 @@ class Vectoriser:
         fields = [field for field in self._texts if field not in self._items]
         return [text_in(task, fields) for task in data(ids)] if fields else None
 
+    def choose_text_model(self, ids: Sequence[int], data: Data) -> None:
+        """By the language of these tasks, unless it was chosen from over half as many before.
+
+        So only vectors from one call of `embed` are sure to be comparable.
+        """
+        if self._texts and not self.is_given and len(ids) >= 2 * self._chosen_among:
+            texts = [text_in(task, self._texts) for task in data(sample_of(ids))]
+            chosen = text_model_for(texts, self._options, self.cache_dir)
+            if chosen.cannot_read and not self.text_model.cannot_read:
+                log.warning(chosen.notice)  # notices wait until every task is embedded
+            self.text_model, self._chosen_among = chosen, len(ids)
+
     def embed(self, ids: Sequence[int], data: Data) -> Embedded:
         """Raises `InputError` if different tasks all get the same vector."""
         if (given := self._given(ids, data)) is not None:
@@ -56,9 +70,10 @@ class Vectoriser:
                 raise InputError(f"Different tasks all have the same vector in {source!r}.")
             return given
         options = self._options
-        text = text_encoder(options.text_model, options.embeddings_url)
+        self.choose_text_model(ids, data)
+        text = text_encoder(self.text_model.name, options.embeddings_url)
         files = Files(
-            self._media, Cache(self._cache_dir), text, options.image_model, options.audio_model
+            self._media, Cache(self.cache_dir), text, options.image_model, options.audio_model
         )
         embedder = FieldEmbedder(ids, lambda: data(ids), files)
         parts = embedder.parts(self._shown, self._columns, apart=self._items)
@@ -76,6 +91,12 @@ class Vectoriser:
             keys = [field_in(task, field) for task in data(ids)] if field else ids
             return vectors_in_file(Path(options.embeddings_file), keys)
         return None
+
+
+def text_model_for(texts: Sequence[str], options: Options, cache_dir: Path) -> TextModel:
+    if options.names_text_model:
+        return TextModel(options.text_model)
+    return model_for(texts, options.text_model, Cache(cache_dir))
 
 
 def _check_variety(ids: Sequence[int], data: Data, parts: list[Part], embedded: Embedded) -> None:

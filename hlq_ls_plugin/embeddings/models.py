@@ -13,6 +13,7 @@ from hlq_ls_plugin.certificates import VARIABLE, certificate_failure
 from hlq_ls_plugin.errors import HlqError
 
 EXTRAS = {
+    "models": ("torch", "sentence_transformers"),
     "images": ("torch", "transformers"),
     "video": ("torch", "transformers", "av"),
     "audio": ("torch", "transformers", "av"),
@@ -26,6 +27,13 @@ def missing_extra(extra: str) -> str | None:
 
 def _install_command(extra: str) -> str:
     return f'pip install ".[{extra}]"'
+
+
+def quieten_transformers() -> None:
+    from transformers import logging
+
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()  # it lists weights that we have no use for as a fault
 
 
 class Model:
@@ -64,10 +72,9 @@ class Model:
     def network(self) -> tuple[Any, set[str]]:
         """The PyTorch model, on a GPU if there is one, and the weights that its files lack."""
         import torch
-        from transformers import AutoModel, logging
+        from transformers import AutoModel
 
-        logging.disable_progress_bar()
-        logging.set_verbosity_error()  # it lists a classifier's unused head as a fault
+        quieten_transformers()
         device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         # Three times as fast where the processor has it, and very slow where it is emulated.
         halved = torch.cpu.get_capabilities().get("avx512_bf16") and device == "cpu"

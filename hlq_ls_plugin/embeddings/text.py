@@ -10,7 +10,7 @@ import numpy as np
 from hlq_ls_plugin.arrays import Floats
 from hlq_ls_plugin.embeddings.encoder import group_means
 from hlq_ls_plugin.embeddings.endpoint import Endpoint
-from hlq_ls_plugin.embeddings.models import Model
+from hlq_ls_plugin.embeddings.models import Model, quieten_transformers
 from hlq_ls_plugin.embeddings.onnx_model import OnnxModel, onnx_file
 from hlq_ls_plugin.embeddings.passages import TokenCutter
 from hlq_ls_plugin.embeddings.sentence_settings import SentenceSettings, sentence_settings
@@ -27,18 +27,20 @@ class PassageModel(Protocol):
 
 
 class TextEncoder:
-    """A text's vector is the mean over its passages."""
+    """A text's vector is the mean over its passages. With `layers`, only that many are run."""
 
     batch_size = 2048
 
-    def __init__(self, model: str, endpoint_url: str) -> None:
+    def __init__(self, model: str, endpoint_url: str, layers: int | None = None) -> None:
         self._model, self._endpoint_url = Model(model, extra="models"), endpoint_url
+        self._layers = layers
 
     @cached_property
     def name(self) -> str:
         if self._endpoint_url:
             return f"endpoint {self._model.name} {self._endpoint_url}"
         weights = self._onnx_file.name if self._onnx_file else "pytorch"
+        weights += f" {self._layers} layers" if self._layers else ""
         return f"text {self._model.name} {self._model.revision} {weights}"
 
     def prepare(self, content: str) -> list[str]:
@@ -61,7 +63,7 @@ class TextEncoder:
 
     @cached_property
     def _onnx_file(self) -> Path | None:
-        return onnx_file(self._model) if self._settings.pooling else None
+        return onnx_file(self._model) if self._settings.pooling and not self._layers else None
 
     @cached_property
     def _passage_model(self) -> PassageModel:
@@ -70,14 +72,17 @@ class TextEncoder:
         with self._model.loading():
             if self._onnx_file:
                 return OnnxModel(self._onnx_file, self._settings)
-            return _TorchModel(self._model, self._settings)
+            return _TorchModel(self._model, self._settings, self._layers)
 
 
 class _TorchModel:
-    def __init__(self, model: Model, settings: SentenceSettings) -> None:
+    def __init__(self, model: Model, settings: SentenceSettings, layers: int | None) -> None:
         from sentence_transformers import SentenceTransformer
 
-        self._model = SentenceTransformer(model.name, **model.pinned)  # on a GPU if there is one
+        quieten_transformers()
+        config = {"num_hidden_layers": layers} if layers else None
+        # It runs on a GPU if there is one.
+        self._model = SentenceTransformer(model.name, config_kwargs=config, **model.pinned)
         self._prompt = settings.prompt
         tokenizer = getattr(self._model.tokenizer, "backend_tokenizer", self._model.tokenizer)
         limit = min(settings.token_limit, self._model.max_seq_length or settings.token_limit)

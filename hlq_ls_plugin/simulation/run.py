@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import chain
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling import Labeler
 from hlq_ls_plugin.labeling.parts import Option, Parts, pairs_of
+from hlq_ls_plugin.simulation.second_model import SimulatedSecondModel
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Score:
     recall: dict[Any, float]  # for each class, or each option where labels have parts
     rounds: int
     seconds: float
+    second_model: str = ""  # what came of it, if it was worth having
 
 
 @dataclass(frozen=True)
@@ -75,14 +78,26 @@ def simulate(
 
 
 def play(
-    vectors: Any, truth: NDArray[Any], team: SimulatedTeam, **settings: Any
+    vectors: Any,
+    truth: NDArray[Any],
+    team: SimulatedTeam,
+    cache_dir: Path | None = None,
+    **settings: Any,
 ) -> tuple[Score, Labeler]:
-    """The labeler sees only the answers that it asks for."""
+    """The labeler sees only the answers that it asks for.
+
+    Given `cache_dir` for its vectors, a second model may read the texts, as in a real run.
+    """
     started, rounds, answers = time.perf_counter(), 0, 0
     parts = settings.get("parts")
     labeler = Labeler(vectors, None if parts else np.unique(truth).tolist(), **settings)
+    second = None
+    if cache_dir and settings.get("texts") and settings.get("strategy", "adaptive") == "adaptive":
+        second = SimulatedSecondModel(settings["texts"], cache_dir)
     while not labeler.done:
         answers += answer_round(labeler, team)
+        if second:
+            second.update(labeler, answers)
         rounds += 1
     result = labeler.result()
     seconds = time.perf_counter() - started
@@ -95,6 +110,7 @@ def play(
         answers=answers,
         machine_error=machine_errors / max(int(result.by_machine.sum()), 1),
         promised_error=float(differs.mean()),
+        second_model=second.notice if second else "",
     )
     return _by_option(found, truth, result.labels, parts) if parts else found, labeler
 

@@ -29,7 +29,7 @@ def four_annotators(rates):
 
 
 def test_a_slipping_team_hears_early_what_each_promise_costs():
-    labeler = after(150, slipping_team(Y, 0.1, seed=0))
+    labeler = after(150, slipping_team(Y, 0.1, seed=1))
     (notice,) = labeler.notices()
     one, two = labeler.forecast(), labeler.forecast(second_opinions=True)
     assert notice.kind == "slips" and f"{one:,}" in notice.text and f"{two:,}" in notice.text

@@ -12,6 +12,7 @@ from hlq_ls_plugin.campaign.method import parts_for, recall_for
 from hlq_ls_plugin.campaign.observe import question
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.campaign.observe.earlier import EarlierLabels
+from hlq_ls_plugin.campaign.observe.second_vectors import SecondVectors
 from hlq_ls_plugin.campaign.observe.verdicts import Verdict
 from hlq_ls_plugin.campaign.options import Options
 from hlq_ls_plugin.campaign.state.records import AskedQuestion, AskedQuestions
@@ -73,15 +74,21 @@ class TaskLabeler:
         position[gone] = gone % len(ids)
         position[gone[: len(lessons)]] = np.searchsorted(ids, list(lessons))
         texts = inputs.vectoriser.texts(ids, inputs.data)
+        texts = texts and [texts[index] for index in position]
         with progress("Building the tree"):
             self.labeler = Labeler(
                 embedded.vectors[position],
                 **self._about_labels(state),
                 **self._options.method,
                 budget=self._options.budget or None,
-                texts=texts and [texts[index] for index in position],
+                texts=texts,
                 state=state,
             )
+        self.text_model, self.second_vectors = inputs.vectoriser.text_model, None
+        is_learnt = self._options.strategy == "adaptive" and not self._form.questions.has_regions
+        if texts and self.text_model.is_default and is_learnt:
+            cache_dir = inputs.vectoriser.cache_dir
+            self.second_vectors = SecondVectors(self.labeler, texts, self._store, cache_dir)
         self.labeler.remove(gone)
         self.labeler.teach(gone[: len(lessons)], list(lessons.values()))
         self.older: set[int] = set(np.asarray(state.get("older_tasks", [])).tolist())
@@ -121,6 +128,11 @@ class TaskLabeler:
                 labels, scores = zip(*rows.values(), strict=True)
                 self.labeler.advise(list(rows), labels, scores, adviser=name)
         self._advice = dict(by_adviser)
+
+    def about_models(self) -> dict[str, str]:
+        """Notices for the team's lead, by kind."""
+        language = {"language": self.text_model.notice} if self.text_model.notice else {}
+        return language | (self.second_vectors.notices if self.second_vectors else {})
 
     def result(self, verdicts: Mapping[int, Verdict]) -> Result:
         """With labels as the form has them."""

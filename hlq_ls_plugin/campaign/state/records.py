@@ -96,6 +96,12 @@ class Samples(Record):
     tasks: list[dict[str, Any]] = []
 
 
+class Features(Record):
+    """What the run has added to the tasks' vectors. The cache holds the numbers."""
+
+    has_second_model: bool = False
+
+
 class Activity(Record):
     """The long step that the writer is on, if any."""
 

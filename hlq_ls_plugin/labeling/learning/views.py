@@ -69,7 +69,7 @@ class Views:
 
 
 def _portions(shares: Sequence[float]) -> Floats:
-    portions = np.ones(1)
+    portions: Floats = np.ones(1)
     for share in shares:
         portions = np.append((1 - share) * portions, share)
     return portions.astype(np.float32)
