@@ -35,4 +35,5 @@ def labelled_project(project: Project, options: Options, cache_dir: Path) -> Lab
             texts=vectoriser.texts([ids[row] for row in rows], cache.data),
             unlabelled=len(labels) - len(rows),
             parts=parts_for(form.questions),
+            text_model=vectoriser.text_model,
         )

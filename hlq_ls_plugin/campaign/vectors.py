@@ -13,6 +13,7 @@ from hlq_ls_plugin.embeddings.files import Files
 from hlq_ls_plugin.embeddings.given import vectors_in_field, vectors_in_file
 from hlq_ls_plugin.embeddings.language import TextModel, model_for, sample_of
 from hlq_ls_plugin.embeddings.parts import Part, joined
+from hlq_ls_plugin.embeddings.second_model import SecondModel, is_installed
 from hlq_ls_plugin.embeddings.text import text_encoder
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.forms.config import Form
@@ -81,6 +82,13 @@ class Vectoriser:
         embedded = joined(parts, "its text is empty" if only_text else "its fields are empty")
         _check_variety(ids, data, parts, embedded)
         return embedded
+
+    def with_second_model(self, embedded: Embedded, ids: Sequence[int], data: Data) -> Embedded:
+        """What `embed` gave for these tasks, beside the second text model's vectors if it can."""
+        if not (self.text_model.is_default and is_installed() and (texts := self.texts(ids, data))):
+            return embedded
+        second = Embedded(SecondModel(texts, self.cache_dir).vectors(), {})
+        return joined([Part.from_embedded([], each, set()) for each in (embedded, second)], "")
 
     def _given(self, ids: Sequence[int], data: Data) -> Embedded | None:
         options = self._options

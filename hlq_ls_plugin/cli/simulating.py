@@ -69,7 +69,7 @@ def simulate(
     if not file and (advice_column or score_column):
         raise typer.BadParameter("Only a file has columns.", param_hint="--advice-column")
     methods, cache_dir = _compared(chosen), flags.state_root(state_dir)
-    setup = Setup(slips, seeds or (1 if "seed" in chosen else None), tasks, diagnose)
+    setup = Setup(slips, seeds or (1 if "seed" in chosen else None), tasks, diagnose, cache_dir)
     columns = (text_column, label_column, advice_column, score_column, methods[0].table_fields)
     from_file = read_labelled(file, *columns) if file else None
     records: list[dict[str, Any]] = []
@@ -81,8 +81,10 @@ def simulate(
             data = labelled_project(target, options, cache_dir)
         if data.unlabelled and not records:
             typer.echo(f"Left out {data.unlabelled:,} rows that have no usable label.", err=True)
+        if data.text_model and data.text_model.notice:
+            typer.echo(data.text_model.notice, err=True)
         trial = run_trial(data, setup, recall=options.recall_targets, **options.method)
-        model = options.text_model if data.texts else None
+        model = data.text_model.name if data.texts and data.text_model else None
         about = {**options.method, "text_model": model, "left_out": data.unlabelled}
         records.append(about | trial.record())
         if not as_json:
@@ -100,6 +102,7 @@ def _compared(chosen: dict[str, Any]) -> list[Options]:
 
 def _embedded(data: "LabelledFile", options: Options, cache_dir: Path) -> "LabelledFile":
     """With the vectors of its texts, beside those of its table if it has one."""
+    from hlq_ls_plugin.campaign.vectors import text_model_for
     from hlq_ls_plugin.embeddings.cache import Cache
     from hlq_ls_plugin.embeddings.encoder import Embedded, embed
     from hlq_ls_plugin.embeddings.parts import Part, joined
@@ -107,12 +110,13 @@ def _embedded(data: "LabelledFile", options: Options, cache_dir: Path) -> "Label
 
     if not data.texts:
         return data
-    encoder = text_encoder(options.text_model, options.embeddings_url)
+    model = text_model_for(data.texts, options, cache_dir)
+    encoder = text_encoder(model.name, options.embeddings_url)
     kinds = [embed(data.texts, encoder, Cache(cache_dir))]
     if data.vectors is not None:
         kinds.append(Embedded(data.vectors, {}))
     parts = [Part.from_embedded([], kind, absent=set()) for kind in kinds]
-    return replace(data, vectors=joined(parts, if_empty="").vectors)
+    return replace(data, vectors=joined(parts, if_empty="").vectors, text_model=model)
 
 
 def _heading(data: "LabelledFile", options: Options, model: str | None) -> str:

@@ -45,17 +45,17 @@ def second_encoder() -> TextEncoder:
 
 
 class SecondModel:
-    """For one list of texts."""
+    """For the texts of a project, or for a sample of its `tasks`."""
 
-    def __init__(self, texts: Sequence[str], cache_dir: Path) -> None:
+    def __init__(self, texts: Sequence[str], cache_dir: Path, tasks: int | None = None) -> None:
         self._texts = [text.strip()[:CHARACTERS_READ] for text in texts]
-        self._cache_dir = cache_dir
+        self._cache_dir, self._tasks = cache_dir, tasks or len(texts)
         self._next_look = MIN_ANSWERS
         self._saving = 0
 
     def saving(self, answers: int, forecast: Callable[[], int], annotators: int = 1) -> int:
         """The answers that it should save from here, or 0 if they take less time than it does."""
-        if answers >= self._next_look and MIN_TASKS <= len(self._texts) <= MAX_TASKS:
+        if answers >= self._next_look and MIN_TASKS <= self._tasks <= MAX_TASKS:
             self._next_look, to_go = round(GROWTH * answers), forecast() - answers
             saving = round(USUAL_SAVING * (to_go - annotators * self.answers_meanwhile))
             pays = saving > self.answers_meanwhile
@@ -65,7 +65,8 @@ class SecondModel:
     @cached_property
     def answers_meanwhile(self) -> int:
         """That one annotator gives while the texts are embedded."""
-        computing = SECONDS_TO_LOAD + sum(map(len, set(self._texts))) / CHARACTERS_PER_SECOND
+        characters = sum(map(len, set(self._texts))) * self._tasks / len(self._texts)
+        computing = SECONDS_TO_LOAD + characters / CHARACTERS_PER_SECOND
         reading = sum(map(len, self._texts)) / len(self._texts) / CHARACTERS_READ_PER_SECOND
         return round(computing / (SECONDS_PER_ANSWER + reading))
 

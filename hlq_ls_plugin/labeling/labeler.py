@@ -413,7 +413,8 @@ class Labeler:
             self._combinations,
             [PromisedOption(name, self._parts, self.classes) for name in self._promised_options],
         )
-        student = Student(self.features, self.tree.points) if self._has_content else None
+        points = self.features.points
+        student = Student(self.features, points) if self._has_content else None
         self._predictor = Predictor(
             self._answers,
             self.classes,
@@ -425,7 +426,7 @@ class Labeler:
         )
         misses = MissEstimator(
             self._predictor,
-            self.features.points,
+            points,
             lambda: self.features.words,
             self.promise,
             self._combinations,

@@ -10,7 +10,7 @@ import numpy as np
 
 from hlq_ls_plugin.campaign.method import parts_for
 from hlq_ls_plugin.campaign.options import Options, names_in
-from hlq_ls_plugin.campaign.state.records import Settings
+from hlq_ls_plugin.campaign.state.records import Features, Settings
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.campaign.vectors import Vectoriser
 from hlq_ls_plugin.embeddings.given import reading
@@ -118,7 +118,10 @@ def _guesses(
         return (next(stored)["data"] if task > 0 else new[-task] for task in ids)
 
     # Together, so that a table's columns are scaled alike.
-    embedded = vectoriser.embed([*known, *range(0, -len(new), -1)], data)
+    ids = [*known, *range(0, -len(new), -1)]
+    embedded = vectoriser.embed(ids, data)
+    if store.get(Features).has_second_model:
+        embedded = vectoriser.with_second_model(embedded, ids, data)
     questions, problems = form.questions, embedded.problems
     names = [n if questions.needs_data or questions.offers(n) else None for n in outcome.names]
     labels = [

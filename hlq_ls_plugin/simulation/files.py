@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from hlq_ls_plugin.arrays import Floats
 from hlq_ls_plugin.embeddings.given import reading
+from hlq_ls_plugin.embeddings.language import TextModel
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling import Parts
 from hlq_ls_plugin.simulation import exports
@@ -42,6 +43,7 @@ class LabelledFile:
     unlabelled: int = 0  # rows left out: they have no label, or their annotations are tied
     parts: Parts | None = None
     advisers: Sequence[Adviser] = ()
+    text_model: TextModel | None = None  # once the texts are embedded
 
 
 @dataclass(frozen=True)

@@ -44,11 +44,17 @@ def check(truth: NDArray[Any], tasks: int, settings: dict[str, Any]) -> None:
 
 
 def scaled(
-    vectors: Any, truth: NDArray[Any], tasks: int, least: int, slips: float = 0.0, **settings: Any
+    vectors: Any,
+    truth: NDArray[Any],
+    tasks: int,
+    least: int,
+    slips: float = 0.0,
+    added: Any = None,
+    **settings: Any,
 ) -> Forecast:
     """The answers that `tasks` tasks would need: never fewer than `least`, the pilot's own.
 
-    Each row is guessed by a labeler that was told most of the others.
+    Each row is guessed by a labeler that was told most of the others. `added` are more vectors.
     """
     seed, rows = settings.get("seed", 0), len(truth)
     # Second opinions keep slips from counting as errors.
@@ -58,6 +64,8 @@ def scaled(
     margin, is_wrong = np.zeros(rows), np.zeros(rows, bool)
     for tested in fold == np.arange(PILOT.folds)[:, None]:
         labeler = Labeler(vectors, classes, **settings)
+        if added is not None:
+            labeler.add_vectors(added)
         labeler.tell(np.flatnonzero(~tested), answers[~tested].tolist())
         guesses, margins = labeler.guesses()
         margin[tested], is_wrong[tested] = margins[tested], guesses[tested] != answers[tested]

@@ -1,10 +1,12 @@
 """The second text model in a simulated run, where no clock is running."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from hlq_ls_plugin.arrays import Floats
 from hlq_ls_plugin.embeddings import second_model
-from hlq_ls_plugin.embeddings.second_model import MODEL, SecondModel
+from hlq_ls_plugin.embeddings.second_model import MIN_ANSWERS, MODEL, SecondModel
 from hlq_ls_plugin.errors import HlqError
 from hlq_ls_plugin.labeling import Labeler
 
@@ -32,3 +34,14 @@ class SimulatedSecondModel:
                 self.notice = f"The model {MODEL} joined after {answers:,} answers."
             except HlqError as error:
                 self.notice = f"A second text model could have saved labels. {error}"
+
+
+def vectors_for_pilot(
+    texts: Sequence[str], tasks: int, forecast: int, cache_dir: Path
+) -> Floats | None:
+    """The second model's, if a project of `tasks` such texts would get it with this install."""
+    model = SecondModel(texts, cache_dir, tasks)
+    if second_model.is_installed() and model.saving(MIN_ANSWERS, lambda: forecast):
+        with suppress(HlqError):  # the project would go on without it, too
+            return model.vectors()
+    return None

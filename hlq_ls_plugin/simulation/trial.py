@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 from statistics import median_low
 from typing import Any
 
@@ -12,6 +13,7 @@ from hlq_ls_plugin.progress import progress
 from hlq_ls_plugin.simulation import pilot, run
 from hlq_ls_plugin.simulation.diagnostics import Diagnosis, diagnose
 from hlq_ls_plugin.simulation.files import LabelledFile
+from hlq_ls_plugin.simulation.second_model import vectors_for_pilot
 
 MAX_SEEDS = 5
 ROWS_OVER_SEEDS = 100_000  # large files are slow, and their runs differ little
@@ -25,6 +27,7 @@ class Setup:
     seeds: int | None = None  # None chooses by the file's size
     tasks: int | None = None  # the size of the project that the file is a pilot of
     diagnose: bool = False
+    cache_dir: Path | None = None  # for a second text model's vectors; without it there is none
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,10 @@ def run_trial(data: LabelledFile, setup: Setup, seed: int = 0, **settings: Any) 
     if setup.tasks:
         pilot.check(data.labels, setup.tasks, settings)
     count = setup.seeds or max(min(ROWS_OVER_SEEDS // len(data.labels), MAX_SEEDS), 1)
-    simulate = partial(run.simulate, data.vectors, data.labels, setup.slips, **settings)
+    cache_dir = setup.cache_dir if data.text_model and data.text_model.is_default else None
+    simulate = partial(
+        run.simulate, data.vectors, data.labels, setup.slips, cache_dir=cache_dir, **settings
+    )
     with progress("Simulating", count) as advance:
         first, labeler = simulate(seed=seed)
         runs = {seed: first}
@@ -84,9 +90,20 @@ def run_trial(data: LabelledFile, setup: Setup, seed: int = 0, **settings: Any) 
         project = None
         if setup.tasks:
             least = min(score.answers for score in runs.values())
-            project = pilot.scaled(
-                data.vectors, data.labels, setup.tasks, least, setup.slips, seed=seed, **settings
+            scaled = partial(
+                pilot.scaled,
+                data.vectors,
+                data.labels,
+                setup.tasks,
+                least,
+                setup.slips,
+                seed=seed,
+                **settings,
             )
+            project = scaled()
+            if cache_dir and data.texts:
+                added = vectors_for_pilot(data.texts, setup.tasks, project.middle, cache_dir)
+                project = project if added is None else scaled(added=added)
     promise = labeler.promise
     diagnosis = diagnose(labeler.tree, data.labels, promise, seed) if setup.diagnose else None
     estimates = {standing.name: standing.accuracy for standing in labeler.advisers()}

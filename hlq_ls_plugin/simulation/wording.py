@@ -45,6 +45,8 @@ def _first_run(trial: Trial) -> Iterator[str]:
     score, promise = trial.first, trial.promise
     share, allowed = score.human_labels / score.tasks, f"of {100 * promise.epsilon:g}% allowed"
     yield f"Human labels: {score.human_labels:,} ({share:.1%}), in {score.rounds} rounds"
+    if score.second_model:
+        yield score.second_model
     if promise.second_opinions:
         yield f"Answers in all, with second opinions: {score.answers:,}"
     if trial.setup.slips:
