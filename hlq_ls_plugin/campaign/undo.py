@@ -29,6 +29,12 @@ class Undone:
     removed: int
     being_edited: list[int]  # tasks whose machine annotation holds someone's draft
 
+    def __str__(self) -> str:
+        text = f"Removed {self.removed:,} machine annotations, and restored the project's settings."
+        if tasks := ", ".join(map(str, self.being_edited)):
+            text += f" Someone is editing the machine annotation of task {tasks}, so it stays."
+        return text
+
 
 def undo(project: Project, store: Store, wait: Wait = time.sleep) -> Undone:
     settings = project.settings()

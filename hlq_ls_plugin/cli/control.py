@@ -7,7 +7,7 @@ import typer
 
 from hlq_ls_plugin.campaign.state.phases import Event, Phase
 from hlq_ls_plugin.cli import flags
-from hlq_ls_plugin.cli.wording import say
+from hlq_ls_plugin.cli.wording import naming_commands, say
 
 if TYPE_CHECKING:
     from hlq_ls_plugin.campaign.state.store import Store
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 COMMAND_SECONDS = 15  # for a running process to end its turn
 
 
+@naming_commands
 def pause(
     project: flags.ProjectId = None, url: flags.Url = "", state_dir: flags.StateRoot = None
 ) -> None:
@@ -36,11 +37,13 @@ def pause(
     return say("Paused. Annotators get any tasks already queued, and after those, other ones.")
 
 
+@naming_commands
 def resume(
     project: flags.ProjectId = None, url: flags.Url = "", state_dir: flags.StateRoot = None
 ) -> None:
     """Carry on after a pause."""
     from hlq_ls_plugin.campaign.state.phases import TAKEN_BACK
+    from hlq_ls_plugin.reporting.advice import for_notice
 
     project = flags.chosen_project(project, url)
     with flags.state_of(url, state_dir).existing(project) as store:
@@ -50,9 +53,10 @@ def resume(
     elif status.phase in TAKEN_BACK:
         say(status.summary)
     else:
-        say("Resumed." + " Start `hlq run` or `hlq serve` to carry on." * (not status.running))
+        say("Resumed." + f" {for_notice(status, 'stalled')}" * (not status.running))
 
 
+@naming_commands
 def undo(
     project: flags.ProjectId = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
@@ -72,11 +76,7 @@ def undo(
             f"Remove hlq's machine labels, predictions and tabs from {title!r}?", abort=True
         )
     with flags.state_of(url, state_dir).open(target.id) as store:
-        undone = take_back(target, store)
-    say(f"Removed {undone.removed:,} machine annotations, and restored the project's settings.")
-    if undone.being_edited:
-        tasks = ", ".join(map(str, undone.being_edited))
-        say(f"Someone is editing the machine annotation of task {tasks}, so it stays.")
+        say(str(take_back(target, store)))
 
 
 def _move(store: "Store", project_id: int, event: Event) -> "Status | None":

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hlq_ls_plugin.cli import flags
-from hlq_ls_plugin.cli.wording import description, say, task_lists
+from hlq_ls_plugin.cli.wording import description, naming_commands, needed_flags, say, task_lists
 from hlq_ls_plugin.errors import HlqError
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ Offline = Annotated[
 ]
 
 
+@naming_commands
 @flags.with_options()
 def doctor(
     project: flags.ProjectId = None,
@@ -45,6 +46,7 @@ def doctor(
         say("Add --project to check a project too. `hlq run` lists them.")
 
 
+@naming_commands
 def status(
     project: flags.ProjectId = None,
     as_json: flags.AsJson = False,
@@ -59,18 +61,20 @@ def status(
     statuses = []
     for project_id in [project] if project else state.projects():
         with state.existing(project_id) as store:
-            if not offline:
-                _notice_late_work(state, project_id, store)
-            statuses.append(load_status(store, project_id))
+            is_deleted = not offline and not _notice_late_work(state, project_id, store)
+            found = load_status(store, project_id)
+            statuses.append(found.as_deleted() if is_deleted else found)
     if as_json:
         records = [found.for_scripts() for found in statuses]
         typer.echo(json.dumps(records[0] if project else records))
     elif statuses:
-        say(*(line for found in statuses for line in description(found)))
+        for found in statuses:
+            say(*description(found), project=found.project)
     else:
         say(f"No run on {state.server_url} is recorded in {state.root}.")
 
 
+@naming_commands
 def report(
     project: flags.ProjectId = None,
     output: Annotated[Path, typer.Option(help="The file to write.")] = Path("hlq-report.html"),
@@ -80,19 +84,22 @@ def report(
     state_dir: flags.StateRoot = None,
 ) -> None:
     """Write the project's page as one HTML file."""
-    from hlq_ls_plugin.studio.client import server_address
+    from hlq_ls_plugin.studio.client import Studio, server_address
     from hlq_ls_plugin.web.report import project_page
 
     state, project = flags.state_of(url, state_dir), flags.chosen_project(project, url)
     with _up_to_date(state, project, offline) as store:
-        page = project_page(store, project, server_address(browser_url or url))
+        studio = None if offline or not flags.api_key() else Studio(url, flags.api_key())
+        links = server_address(browser_url or url)
+        page = project_page(store, project, links, studio, needed_flags())
     try:
-        output.write_text(page, encoding="utf-8", errors="replace")
+        output.write_text(page, encoding="utf-8")
     except OSError as error:
         raise HlqError(f"Cannot write {output}: {error.strerror}.") from None
     say(f"Wrote {output}.")
 
 
+@naming_commands
 def export(
     output: Annotated[Path, typer.Option(help="A .csv, .jsonl or .parquet file.")],
     project: flags.ProjectId = None,
@@ -132,28 +139,30 @@ def _up_to_date(state: "StateDir", project_id: int, offline: bool) -> Iterator["
         yield store
 
 
-def _notice_late_work(state: "StateDir", project_id: int, store: "Store") -> None:
-    """What an ended run says about Label Studio's export may since have become untrue."""
-    from hlq_ls_plugin.campaign.observe.cache import TaskCache
-    from hlq_ls_plugin.campaign.state.phases import ENDED
-    from hlq_ls_plugin.campaign.state.records import Run
+def _notice_late_work(state: "StateDir", project_id: int, store: "Store") -> bool:
+    """What an ended run says about Label Studio's export may since have become untrue.
 
-    if store.get(Run).phase not in ENDED or store.is_driven():
-        return
+    False if the project turns out to be deleted.
+    """
+    from hlq_ls_plugin.campaign.observe.cache import TaskCache
+    from hlq_ls_plugin.campaign.state.phases import ENDED, Phase
+    from hlq_ls_plugin.campaign.state.records import Run
+    from hlq_ls_plugin.reporting.catching_up import is_deleted
+
+    if (phase := store.get(Run).phase) not in {*ENDED, Phase.FAILED} or store.is_driven():
+        return True
     try:
-        if not TaskCache(flags.project_at(state.server_url, project_id), store, None).is_current():
+        if is_deleted(project := flags.project_at(state.server_url, project_id)):
+            return False
+        if phase in ENDED and not TaskCache(project, store, None).is_current():
             _catch_up(state, project_id, store)
     except HlqError as error:
         log.warning("Project %d is shown as hlq last saw it. %s", project_id, error)
+    return True
 
 
 def _catch_up(state: "StateDir", project_id: int, store: "Store") -> None:
-    """A running process keeps up by itself."""
-    from hlq_ls_plugin.campaign.state.records import AskedQuestions
-    from hlq_ls_plugin.campaign.state.store import TURN_SECONDS
-    from hlq_ls_plugin.reporting.publish import reported_campaign
+    from hlq_ls_plugin.reporting.catching_up import catch_up, is_behind
 
-    if store.find(AskedQuestions) and not store.is_driven():
-        project = flags.project_at(state.server_url, project_id)
-        with store.writing(wait=TURN_SECONDS):
-            reported_campaign(project, store, state.root).look()
+    if is_behind(store):
+        catch_up(flags.project_at(state.server_url, project_id), store, state.root)

@@ -8,11 +8,12 @@ import typer
 from hlq_ls_plugin.campaign.options import Options
 from hlq_ls_plugin.cli import flags
 from hlq_ls_plugin.cli.following import drive
-from hlq_ls_plugin.cli.wording import say
+from hlq_ls_plugin.cli.wording import naming_commands, needed_flags, say
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.logs import SERVER, log_to_stderr
 
 
+@naming_commands
 @flags.with_options()
 def run(
     project: flags.ProjectId = None,
@@ -46,6 +47,7 @@ def run(
         return drive(target, store, state.root)
 
 
+@naming_commands
 def apply(
     project: flags.ProjectId = None, url: flags.Url = "", state_dir: flags.StateRoot = None
 ) -> None:
@@ -68,6 +70,7 @@ def apply(
             return drive(flags.project_at(url, project), store, state.root)
 
 
+@naming_commands
 @flags.with_options()
 def serve(
     host: Annotated[
@@ -81,19 +84,17 @@ def serve(
     ] = None,
     allow: Annotated[
         list[str] | None,
-        typer.Option(
-            envvar="HLQ_ALLOW", help="A model, file or address that extra params may name."
-        ),
+        typer.Option(envvar="HLQ_ALLOW", help="A model, file or address that a lead may name."),
     ] = None,
     browser_url: flags.BrowserUrl = "",
     url: flags.Url = "",
     state_dir: flags.StateRoot = None,
     **chosen: Any,
 ) -> None:
-    """Be the ML backend for any number of projects.
+    """Serve the dashboard, and be the ML backend for any number of projects.
 
-    Connect it under a project's Settings, Model. The labelling flags are defaults,
-    which the model's extra params override.
+    Start a run from its page, or connect hlq under a project's Settings, Model.
+    The labelling flags are defaults, which the page and the model's extra params override.
     """
     import uvicorn
 
@@ -111,8 +112,10 @@ def serve(
     Options(**chosen)
     state, key = flags.state_of(url, state_dir), checked_key(flags.api_key())
     links = server_address(browser_url or url)
-    app = create_app(ServeSettings(state, key, password or None, chosen, allow or [], links))
-    say(f"Serving {state.server_url} at http://{host}:{port}. Connect it under Settings, Model.")
+    app = create_app(
+        ServeSettings(state, key, password or None, chosen, allow or [], links, needed_flags())
+    )
+    say(f"Serving {state.server_url}. Open http://{host}:{port} to start or follow a run.")
     log_to_stderr(SERVER)
     uvicorn.run(app, host=host, port=port, log_level="warning")
 
@@ -132,4 +135,4 @@ def _list_projects(url: str) -> None:
 
     projects = list_projects(Studio(url, flags.api_key()))
     say(*(f"{p.id:>6}  {p.title} ({p.tasks:,} tasks)" for p in projects))
-    say("Choose one with: hlq run --project NUMBER" if projects else "There are no projects yet.")
+    say("Choose one with `hlq run --project NUMBER`." if projects else "There are no projects yet.")

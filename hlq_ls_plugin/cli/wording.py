@@ -1,20 +1,61 @@
-"""A status as lines for the terminal."""
+"""Lines for the terminal."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from functools import wraps
+from typing import TYPE_CHECKING, Any
 
 import typer
+
+from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.hints import with_flags
 
 if TYPE_CHECKING:
     from hlq_ls_plugin.reporting.status import Status
 
 MAX_LISTED = 15
+VARIABLES = {
+    "--project": "HLQ_PROJECT",
+    "--url": "LABEL_STUDIO_URL",
+    "--state-dir": "HLQ_STATE_DIR",
+}
+
+_given: ContextVar[dict[str, Any]] = ContextVar("given")  # to the command that is running
 
 
-def say(*lines: str) -> None:
+def naming_commands(command: Callable[..., None]) -> Callable[..., None]:
+    """Whatever `command` says or raises, the commands in it get the flags that it was given."""
+
+    @wraps(command)
+    def with_completed_messages(**values: Any) -> None:
+        token = _given.set(values)
+        try:
+            command(**values)
+        except HlqError as error:
+            error.args = (with_flags(str(error), needed_flags()),)
+            raise
+        finally:
+            _given.reset(token)
+
+    return with_completed_messages
+
+
+def needed_flags(**overrides: Any) -> dict[str, object]:
+    """Those that another command must repeat, as the environment does not supply them."""
+    given, needed = _given.get({}) | overrides, {}
+    for flag, variable in VARIABLES.items():
+        value, inherited = given.get(flag[2:].replace("-", "_")), os.environ.get(variable, "")
+        if value and str(value).rstrip("/") != inherited.rstrip("/"):
+            needed[flag] = value
+    return needed
+
+
+def say(*lines: str, **overrides: Any) -> None:
     """Print, with any control character in users' text made harmless."""
     for line in lines:
-        typer.echo("".join(c if c.isprintable() else " " for c in line))
+        complete = with_flags(line, needed_flags(**overrides))
+        typer.echo("".join(c if c.isprintable() else " " for c in complete))
 
 
 def counts(status: "Status") -> str:
@@ -24,7 +65,8 @@ def counts(status: "Status") -> str:
     if status.machine_labels:
         parts.append(f"{status.machine_labels:,} by machine")
     if status.labels_to_go:
-        parts.append(f"about {status.labels_to_go:,} to go")
+        spread = " ({:,} to {:,})".format(*status.range_to_go) if status.range_to_go else ""
+        parts.append(f"about {status.labels_to_go:,} to go{spread}")
     return ", ".join(parts) + "."
 
 

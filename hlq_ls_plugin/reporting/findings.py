@@ -1,19 +1,36 @@
 """The clusters, classes, annotators and examples that the report describes."""
 
-from typing import Any
+from typing import Any, Literal
 
 from hlq_ls_plugin.campaign.state.records import Record
 
 
 class Example(Record):
     task: int
-    text: str
     image: str | None  # a JPEG, in base64
 
 
 class Suspect(Example):
     label: str
     suggested: str
+
+
+class Doubt(Record):
+    """A task that a person has labelled, and another label that it was given."""
+
+    task: int
+    other: str | None  # None for a guess of spans or boxes
+    by: Literal["audit", "person", "learner"]  # a hidden guess, a second answer, or a suggestion
+
+
+class Price(Record):
+    """The forecast of all the answers that a promise needs, those given included."""
+
+    epsilon: float
+    second_opinions: bool
+    low: int
+    middle: int
+    high: int
 
 
 class Checked(Record):
@@ -53,30 +70,24 @@ class Annotator(Record):
     is_unreliable: bool
 
 
-class Confusion(Record):
-    classes: tuple[str, str]
-    tasks: int
-
-
 class Team(Record):
     disagreement: Rate | None = None
     pairs: int = 0
     annotators: list[Annotator] = []
-    confusions: list[Confusion] = []
 
 
 class QuestionFindings(Checked):
     name: str
-    options: list[tuple[str, int, int]]  # each with its labels by people, and by machine
 
 
 class Findings(Record):
     audit: Checked = Checked()
     precision: dict[str, Precision | None] = {}
     missed: dict[str, Missed] = {}
-    costs: list[tuple[float, int]] = []  # the answers that each epsilon would need
+    prices: list[Price] = []
     tree: Any = None  # its top, as nested lists of cluster numbers
     clusters: list[Cluster] = []
     suspects: list[Suspect] = []
+    doubts: list[Doubt] = []  # besides the suspects
     team: Team = Team()
     questions: list[QuestionFindings] = []  # where a label has several parts

@@ -1,5 +1,6 @@
 """The stored label of every task and the certificate, as exports and reports read them."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +22,7 @@ class FullCertificate(Record):
 
 @dataclass(frozen=True)
 class Outcome:
-    task_id: Ints
+    task_id: Ints  # in rising order
     label: Ints  # an index into `names`, or -1
     source: Ints  # an index into SOURCES
     confidence: Floats
@@ -30,12 +31,17 @@ class Outcome:
     names: list[str]
 
     def save(self, store: Store) -> None:
-        store.put_arrays("outcome", {**vars(self), "names": np.array(self.names, str)})
+        # An array of strings would give every name the room of the longest.
+        names = np.frombuffer(json.dumps(self.names).encode(), np.uint8)
+        store.put_arrays("outcome", {**vars(self), "names": names})
 
     @classmethod
     def load(cls, store: Store) -> "Outcome | None":
-        arrays = store.arrays("outcome")
-        return cls(names=arrays.pop("names").tolist(), **arrays) if arrays else None
+        if not (arrays := store.arrays("outcome")):
+            return None
+        names = arrays.pop("names")
+        is_json = names.dtype == np.uint8  # earlier releases stored strings
+        return cls(names=json.loads(names.tobytes()) if is_json else names.tolist(), **arrays)
 
 
 def outcome_of(turn: Turn, survey: Survey | None) -> Outcome:

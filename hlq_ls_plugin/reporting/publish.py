@@ -13,8 +13,11 @@ from hlq_ls_plugin.campaign.decide import in_hand
 from hlq_ls_plugin.campaign.state.phases import ENDED, Phase
 from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.campaign.state.store import Store
+from hlq_ls_plugin.labeling import Forecast
 from hlq_ls_plugin.reporting import team
 from hlq_ls_plugin.reporting.findings import Findings
+from hlq_ls_plugin.reporting.history import History
+from hlq_ls_plugin.reporting.labels import Labels
 from hlq_ls_plugin.reporting.notices import notices
 from hlq_ls_plugin.reporting.outcome import FullCertificate, outcome_of
 from hlq_ls_plugin.reporting.status import ClassEstimate, Status, TaskLists
@@ -22,6 +25,7 @@ from hlq_ls_plugin.reporting.survey import Survey
 from hlq_ls_plugin.studio.project import Project
 
 FINDINGS_SECONDS = 20
+FINDINGS_GROWTH = 1.5  # of the answers, which outdates findings however recent they are
 FORECAST_LABELS = 30  # before this many answers a forecast would only mislead
 
 
@@ -34,7 +38,7 @@ class Publisher:
         self._project, self._store = project, store
         self._names = team.Names(project.studio)
         self._survey: Survey | None = None
-        self._found_at = -math.inf
+        self._found_at, self._found_with = -math.inf, 0
 
     def publish(self, turn: Turn, run: Run) -> None:
         model, certificate = turn.model, turn.result and turn.result.certificate
@@ -46,37 +50,45 @@ class Publisher:
             full = {**certificate.as_dict(), "task_of_row": model.task_ids.tolist()}
         findings = self._findings(turn, is_due=run.phase in ENDED)
         status = self._status(turn, run).but(
-            classes=_classes(findings) if findings and run.phase in ENDED else []
+            classes=_classes(turn, findings) if findings and run.phase in ENDED else []
         )
         records = [run, status, FullCertificate(fields=full), *([findings] if findings else [])]
         outcome = outcome_of(turn, self._survey)
         with self._store.transaction():
             self._store.put(*records)
             outcome.save(self._store)
+            if status.provable is not None:
+                self._store.put(self._store.get(History).after(status.answers, status.provable))
 
     def _findings(self, turn: Turn, is_due: bool) -> Findings | None:
         """They take a while, so not every turn makes them anew."""
+        answers = turn.situation.answers
+        is_due |= answers > FINDINGS_GROWTH * max(self._found_with, FORECAST_LABELS)
         if not is_due and time.monotonic() - self._found_at < FINDINGS_SECONDS:
             return None
         found = self._survey.findings(turn.result) if self._survey and turn.result else Findings()
-        self._found_at = time.monotonic()
+        self._found_at, self._found_with = time.monotonic(), answers
         return found
 
     def _status(self, turn: Turn, run: Run) -> Status:
         observer, situation, model = turn.observer, turn.situation, turn.model
         tasks, verdicts = observer.cache.tasks.values(), observer.verdicts
         certificate = turn.result and turn.result.certificate
-        agreement = team.agreement(tasks)
+        agreement = team.agreement(tasks, observer.agree)
+        forecast, provable = _forecast(turn), _provable(turn)
+        members = len(model.members) if model else self._project.count() if observer.loading else 0
         return Status(
             project=self._project.id,
-            tasks=len(model.members) if model else 0,
+            tasks=members,
             human_labels=observer.human_labels(),
             second_opinions=observer.second_opinions(),
             machine_labels=len(situation.certified),
             queued=len(observer.queued()),
-            forecast=_forecast(turn),
-            epsilon=observer.options.epsilon if model else None,
-            delta=observer.options.delta if model else None,
+            forecast=forecast.middle if forecast else None,
+            forecast_range=(forecast.low, forecast.high) if forecast else None,
+            provable=provable,
+            epsilon=observer.options.epsilon if members else None,
+            delta=observer.options.delta if members else None,
             promise=str(certificate or ""),
             certificate=_without_evidence(certificate.as_dict()) if certificate else None,
             waiting_for=list(situation.questions) if run.phase is Phase.WAITING else [],
@@ -90,28 +102,42 @@ class Publisher:
             can_apply=situation.fills_whole_form,
             agreement=None if observer.options.second_opinions else agreement,
             seconds_per_label=team.seconds_per_label(tasks),
-            notices=dict(notices(turn, run.phase, agreement, self._names)),
+            notices=dict(notices(turn, run.phase, agreement, provable, self._names)),
             updated_at=datetime.now(UTC).isoformat(timespec="seconds"),
         )
 
 
-def _classes(findings: Findings) -> list[ClassEstimate]:
+def _classes(turn: Turn, findings: Findings) -> list[ClassEstimate]:
+    title = Labels(turn.observer.form.questions).title
     found = [
-        ClassEstimate(name=name, precision=findings.precision.get(name), missed=missed)
+        ClassEstimate(name=title(name), precision=findings.precision.get(name), missed=missed)
         for name, missed in findings.missed.items()
     ]
     return sorted(found, key=lambda each: (not each.missed.weak, -each.missed.estimate))
 
 
-def _forecast(turn: Turn) -> int | None:
+def _forecast(turn: Turn) -> Forecast | None:
     situation = turn.situation
     if turn.model is None or not (situation.is_complete or situation.answers >= FORECAST_LABELS):
         return None
     if situation.is_complete:
-        return situation.answers
+        return Forecast(situation.answers, situation.answers, situation.answers)
     unknown_to_labeler = sum(not turn.observer.is_open(task) for task in turn.model.problems)
     at_least = situation.answers + len(situation.questions)
-    return max(turn.model.labeler.forecast() + unknown_to_labeler, at_least)
+    found = turn.model.labeler.forecast_range()
+    ends = (found.low, found.middle, found.high)
+    return Forecast(*(max(end + unknown_to_labeler, at_least) for end in ends))
+
+
+def _provable(turn: Turn) -> float | None:
+    """The lowest epsilon, in thousandths, that the audit so far would prove."""
+    model, verdicts = turn.model, turn.observer.verdicts
+    if model is None:
+        return None
+    labels = sum(verdicts[task].state != "unresolved" for task in model.row_of.keys() - model.older)
+    share = model.labeler.provable_error() / max(labels, 1)
+    at_most = turn.observer.options.epsilon if turn.situation.is_proved else 1.0
+    return min(math.ceil(share * 1000 + 1e-9) / 1000, at_most)
 
 
 def _not_annotated(turn: Turn) -> Iterable[tuple[int, str]]:

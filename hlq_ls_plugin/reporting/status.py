@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from hlq_ls_plugin.campaign.state.page_job import PageJob
 from hlq_ls_plugin.campaign.state.phases import ENDED, UNDER_WAY, Phase
-from hlq_ls_plugin.campaign.state.records import Activity, Record, Run
+from hlq_ls_plugin.campaign.state.records import Activity, Record, Run, Settings
 from hlq_ls_plugin.campaign.state.store import Store
+from hlq_ls_plugin.reporting.advice import for_notice, for_phase
 from hlq_ls_plugin.reporting.findings import Missed, Precision
 
 SUMMARIES = {
@@ -18,15 +20,16 @@ SUMMARIES = {
     Phase.REVIEW: "The machine labels are ready as predictions.",
     Phase.FINISHED: "Finished.",
     Phase.BUDGET: "Stopped at the budget of human labels, before the promise was proved. "
-    "Annotators get no more tasks until you run again with a higher --budget or --epsilon, or "
-    "use `hlq pause` or `hlq undo`.",
-    Phase.PAUSED: "Paused. `hlq resume` carries on.",
-    Phase.UNDOING: "An undo has begun, and machine labels may be left. `hlq undo` finishes it.",
-    Phase.UNDONE: 'Undone. `hlq run`, or "Start Training" on the model, begins a new run.',
-    Phase.DISCONNECTED: "Stopped, as the model was removed. Connect it again, or use `hlq run`.",
+    "Annotators get no more tasks until the budget or epsilon is raised, or the run is paused or "
+    "undone.",
+    Phase.PAUSED: "Paused. hlq changes nothing in the project.",
+    Phase.UNDOING: "An undo has begun, and machine labels may be left.",
+    Phase.UNDONE: "Undone. People's annotations are as they left them.",
+    Phase.DISCONNECTED: "Stopped, as the model was removed. Connecting it again carries on.",
     Phase.FAILED: "The run has stopped on an error.",
+    Phase.DELETED: "Label Studio no longer has this project. This is what hlq last saw of it.",
 }
-STALLED = "No process is driving this project. `hlq run` or `hlq serve` carries on from here."
+STALLED = "No process is driving this project."
 TaskLists = dict[str, list[int]]  # task ids, by reason
 
 
@@ -46,6 +49,8 @@ class Status(Record):
     machine_labels: int = 0
     queued: int = 0
     forecast: int | None = None  # of all the answers that the run will need
+    forecast_range: tuple[int, int] | None = None
+    provable: float | None = None  # the lowest epsilon that the audit so far would prove
     epsilon: float | None = None
     delta: float | None = None
     promise: str = ""
@@ -67,16 +72,17 @@ class Status(Record):
     activity: Activity = Activity()
     error: str = ""
     running: bool = False
+    is_served: bool = False  # `hlq serve` drives it whenever it runs
+    is_changing: bool = False  # a command or a setting has yet to take effect
+    advice: str = ""  # the command that goes with the summary
     updated_at: str = ""
 
     @property
     def summary(self) -> str:
         parts = [SUMMARIES[self.phase]]
-        if self.phase is Phase.REVIEW and self.can_apply:
-            parts.append("`hlq apply` makes them annotations.")
         if self.phase is Phase.FINISHED:
             parts += self._about_the_export()
-        return " ".join(parts)
+        return " ".join([*parts, self.advice]).strip()
 
     @property
     def all_notices(self) -> dict[str, str]:
@@ -87,9 +93,13 @@ class Status(Record):
         return {"withdrawal": withdrawn} | self.notices if self.withdrawal else self.notices
 
     @property
+    def is_stalled(self) -> bool:
+        return not self.running and self.phase in UNDER_WAY
+
+    @property
     def warnings(self) -> list[str]:
-        is_stalled = not self.running and self.phase in UNDER_WAY
-        return [*self.all_notices.values()] + [STALLED] * is_stalled
+        stalled = f"{STALLED} {for_notice(self, 'stalled')}"
+        return [*self.all_notices.values()] + [stalled] * self.is_stalled
 
     @property
     def task_lists(self) -> TaskLists:
@@ -100,9 +110,10 @@ class Status(Record):
             "Certified, but not yet an annotation": self.not_annotated,
             "Outside the promise": self.outside_promise,
         }
+        remover = "hlq" if self.running else "`hlq run`"
         lists = {
             "Waiting for an answer": self.waiting_for,
-            "A machine label beside a person's, which `hlq run` removes": self.doubled,
+            f"A machine label beside a person's, which {remover} removes": self.doubled,
             **{f"{name} ({why})": ids for name, by in groups.items() for why, ids in by.items()},
         }
         return {heading: ids for heading, ids in lists.items() if ids}
@@ -116,6 +127,13 @@ class Status(Record):
         return None if self.forecast is None else max(self.forecast - self.answers, 0)
 
     @property
+    def range_to_go(self) -> tuple[int, int] | None:
+        if self.forecast_range is None:
+            return None
+        low, high = (max(end - self.answers, 0) for end in self.forecast_range)
+        return low, high
+
+    @property
     def hours_saved(self) -> float | None:
         """At the annotators' own pace; a forecast until the run ends."""
         if self.seconds_per_label is None or self.forecast is None:
@@ -123,6 +141,14 @@ class Status(Record):
         final = self.machine_labels - self.second_opinions
         saved = final if self.phase in ENDED else self.tasks - self.forecast
         return max(saved, 0) * self.seconds_per_label / 3600
+
+    def with_advice(self) -> "Status":
+        """For a reader who has a terminal and no buttons."""
+        notices = {k: f"{text} {for_notice(self, k)}".strip() for k, text in self.notices.items()}
+        return self.but(advice=for_phase(self), notices=notices)
+
+    def as_deleted(self) -> "Status":
+        return self.but(phase=Phase.DELETED, error="", notices={}, withdrawal="", advice="")
 
     def for_scripts(self) -> dict[str, Any]:
         derived = {"labels_to_go": self.labels_to_go, "hours_saved": self.hours_saved}
@@ -141,7 +167,7 @@ class Status(Record):
         if self.extra_rows:
             parts.append(
                 f"Its CSV has two or more rows for {tasks(self.extra_rows)} that several people "
-                "answered; `hlq export` has one for each."
+                "answered; hlq's export has one for each."
             )
         return parts
 
@@ -151,10 +177,16 @@ def tasks(count: int) -> str:
 
 
 def load_status(store: Store, project_id: int) -> Status:
+    return bare_status(store, project_id).with_advice()
+
+
+def bare_status(store: Store, project_id: int) -> Status:
     """The figures of the latest turn, with the phase of this moment."""
     run, running = store.get(Run), store.is_driven()
     return (store.find(Status) or Status(project=project_id)).but(
         **run.model_dump(include={"phase", "title", "error", "withdrawal"}),
         activity=store.get(Activity) if running else Activity(),
         running=running,
+        is_served=run.backend_title is not None or bool(store.get(PageJob).job),
+        is_changing=store.has_commands() or store.get(Settings).proposed is not None,
     )

@@ -1,10 +1,9 @@
 """Makes the findings from a labeler."""
 
 import base64
-import io
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,14 +12,12 @@ import numpy as np
 from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.campaign.observe.observer import Observer
 from hlq_ls_plugin.campaign.observe.task_labeler import GONE, TaskLabeler
-from hlq_ls_plugin.embeddings.images import decode_image
-from hlq_ls_plugin.errors import HlqError
-from hlq_ls_plugin.forms.content import addresses_in, text_in
-from hlq_ls_plugin.forms.questions import Part
 from hlq_ls_plugin.labeling import Result
+from hlq_ls_plugin.reporting import previews
 from hlq_ls_plugin.reporting.findings import (
     Checked,
     Cluster,
+    Doubt,
     Example,
     Findings,
     Missed,
@@ -29,6 +26,7 @@ from hlq_ls_plugin.reporting.findings import (
     Suspect,
     Team,
 )
+from hlq_ls_plugin.reporting.prices import forecast_prices
 from hlq_ls_plugin.reporting.team import Names
 from hlq_ls_plugin.trees import Node
 from hlq_ls_plugin.trees.layout import flat_map
@@ -37,9 +35,6 @@ from hlq_ls_plugin.trees.neighbours import closeness
 CLUSTERS = 24
 EXAMPLES = 3
 MAX_SUSPECTS = 20
-EXAMPLE_CHARACTERS = 160
-THUMBNAIL_SIDE = 64
-EPSILONS = (0.01, 0.02, 0.05, 0.1)
 
 
 class Survey:
@@ -63,9 +58,11 @@ class Survey:
     def findings(self, result: Result) -> Findings:
         labeler = self.model.labeler
         estimates = labeler.estimates()
+        if self._observer.form.questions.has_regions:  # its classes are only "right" and "wrong"
+            estimates = replace(estimates, precision={}, missed={}, suspects=[])
         draws, wrong = (
             np.bincount(self._cluster_of[rows], minlength=len(self._clusters)).tolist()
-            for rows in (estimates.checked_rows, estimates.wrong_rows)
+            for rows in map(np.unique, (estimates.checked_rows, estimates.wrong_rows))
         )
         team = asdict(estimates.team)
         for annotator in team["annotators"]:
@@ -78,17 +75,14 @@ class Survey:
                 for name, found in estimates.precision.items()
             },
             missed={str(name): Missed(**asdict(m)) for name, m in estimates.missed.items()},
-            costs=[
-                (epsilon, labeler.forecast(epsilon))
-                for epsilon in sorted({*EPSILONS, labeler.promise.epsilon})
-            ],
+            prices=forecast_prices(labeler, self._observer.options),
             tree=self._branch(self._tree.root),
             clusters=[
                 Cluster(
                     number=index + 1,
                     draws=draws[index],
                     wrong=wrong[index],
-                    examples=[self._example(row) for row in self._central(cluster)],
+                    examples=[self._example(row) for row in self._typical(cluster, result)],
                 )
                 for index, cluster in enumerate(self._clusters)
             ],
@@ -96,8 +90,23 @@ class Survey:
                 Suspect(**vars(self._example(s.row)), label=s.label, suggested=s.suggested)
                 for s in estimates.suspects[:MAX_SUSPECTS]
             ],
+            doubts=list(self._doubts(estimates.wrong_rows, result)),
             questions=self._by_question(result),
         )
+
+    def _doubts(self, wrong_rows: Ints, result: Result) -> Iterator[Doubt]:
+        labeler, verdicts = self.model.labeler, self._observer.verdicts
+        draws, has_regions = labeler.draws(), self._observer.form.questions.has_regions
+        guesses = dict(zip(draws.row.tolist(), draws.guess.tolist(), strict=True))
+        for row in np.unique(wrong_rows).tolist():
+            task, guess = int(self.model.task_ids[row]), labeler.classes[guesses[row]]
+            yield Doubt(task=task, other=None if has_regions else str(guess), by="audit")
+        for row in np.flatnonzero(result.by_human).tolist():
+            verdict = verdicts[task := int(self.model.task_ids[row])]
+            given = {answer.label for answer in (*verdict.answers, verdict.second) if answer}
+            for other in given - {None}:
+                if not self._observer.agree(other, result.labels[row]):
+                    yield Doubt(task=task, other=other, by="person")
 
     def _by_question(self, result: Result) -> list[QuestionFindings]:
         questions, labeler = self._observer.form.questions, self.model.labeler
@@ -109,20 +118,11 @@ class Survey:
             for row, guess in zip(draws.row, draws.guess, strict=True)
             if result.by_human[row]
         ]
-        human, machine = Counter[Part](), Counter[Part]()
-        for counts, among in ((human, result.by_human), (machine, result.by_machine)):
-            for label, count in Counter(result.labels[among].tolist()).items():
-                counts.update(dict.fromkeys(questions.split(label), count))
         return [
             QuestionFindings(
                 name=name,
                 draws=len(checks),
                 wrong=sum(guess.get(name) != answer.get(name) for guess, answer in checks),
-                options=[
-                    (part[1], human[part], machine[part])
-                    for part, _ in (human + machine).most_common()
-                    if part[0] == name
-                ],
             )
             for name in questions.by_name
         ]
@@ -136,9 +136,14 @@ class Survey:
             return self._clusters.index(node) + 1
         return [self._branch(child) for child in node.children]
 
-    def _central(self, cluster: Node) -> Ints:
-        rows = self._tree.rows(cluster)[:: cluster.size // 500 + 1]
+    def _typical(self, cluster: Node, result: Result) -> Ints:
+        """The most central tasks among those that have the cluster's commonest label."""
+        rows = self._tree.rows(cluster)
         rows = rows[self.model.task_ids[rows] != GONE]
+        labelled = rows[(result.by_human | result.by_machine)[rows]]
+        if counts := Counter(result.labels[labelled].tolist()):
+            rows = labelled[result.labels[labelled] == max(sorted(counts), key=counts.__getitem__)]
+        rows = rows[:: len(rows) // 500 + 1]
         nearness = closeness(cluster.centre[None], self._tree.points[rows])[0]
         return rows[np.argsort(-nearness)[:EXAMPLES]]
 
@@ -146,20 +151,8 @@ class Survey:
         task, form = int(self.model.task_ids[row]), self._observer.form
         if task not in self._examples:
             data = next(self._observer.cache.data([task]), {})
-            images = [a for s in form.shown if s.tag == "Image" for a in addresses_in(data, s)]
-            words = [shown for shown in form.shown if shown.tag != "Image"]
-            self._examples[task] = Example(
-                task=task,
-                text=text_in(data, words)[:EXAMPLE_CHARACTERS],
-                image=self._thumbnail(task, images[0]) if images else None,
-            )
+            address = previews.image_in(form, data)
+            jpeg = previews.thumbnail(self._observer.media, task, address) if address else None
+            image = base64.b64encode(jpeg).decode() if jpeg else None
+            self._examples[task] = Example(task=task, image=image)
         return self._examples[task]
-
-    def _thumbnail(self, task: int, address: str) -> str | None:
-        jpeg = io.BytesIO()
-        try:
-            content = self._observer.media.download(task, address)
-            decode_image(content, THUMBNAIL_SIDE).save(jpeg, "JPEG")
-        except HlqError:
-            return None
-        return base64.b64encode(jpeg.getvalue()).decode()

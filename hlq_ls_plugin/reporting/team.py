@@ -1,7 +1,7 @@
 """What the annotations themselves say about the team, and about Label Studio's export."""
 
 import statistics
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from itertools import combinations
 
@@ -26,10 +26,12 @@ class Names:
         return self._known[user_id]
 
 
-def agreement(tasks: Collection[Task]) -> float | None:
+def agreement(
+    tasks: Collection[Task], agree: Callable[[str | None, str | None], bool]
+) -> float | None:
     """The share of pairs of annotators, on the same task, who chose the same label."""
     shared = (task for task in tasks if len(task.annotations) > 1)
-    pairs = [a.label == b.label for task in shared for a, b in combinations(votes_on(task), 2)]
+    pairs = [agree(a.label, b.label) for task in shared for a, b in combinations(votes_on(task), 2)]
     return statistics.fmean(pairs) if pairs else None
 
 

@@ -1,1 +1,1 @@
-"""The ML backend's endpoints, and the report pages."""
+"""The ML backend's endpoints, and the pages."""

@@ -1,25 +1,29 @@
-"""The ML backend protocol and the pages. Every endpoint answers at once."""
+"""The ML backend protocol, whose endpoints answer at once, joined with the pages."""
 
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
-from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from starlette.exceptions import HTTPException
 
-from hlq_ls_plugin.campaign.options import Options, from_extra_params
-from hlq_ls_plugin.campaign.state.phases import Phase
+from hlq_ls_plugin.campaign.options import Options
 from hlq_ls_plugin.errors import HlqError, InputError
 from hlq_ls_plugin.forms.config import parse_form
-from hlq_ls_plugin.reporting.status import Status, load_status
 from hlq_ls_plugin.studio.backend import BACKEND_VERSION
-from hlq_ls_plugin.web import report
-from hlq_ls_plugin.web.guard import limited_body, require_access
-from hlq_ls_plugin.web.metrics import prometheus_text
+from hlq_ls_plugin.web.actions import actions
+from hlq_ls_plugin.web.guard import SafetyHeaders, limited_body, require_access
+from hlq_ls_plugin.web.pages import pages
 from hlq_ls_plugin.web.settings import ServeSettings
+from hlq_ls_plugin.web.site import Site
+from hlq_ls_plugin.web.starting import starting
 from hlq_ls_plugin.web.supervisor import Supervisor
+
+PROTOCOL_PATHS = ("/setup", "/predict", "/webhook", "/versions", "/health")
 
 log = logging.getLogger(__name__)
 
@@ -64,11 +68,12 @@ def _parsed(model: type[Message]) -> Callable[[Request], Any]:
 
 
 def create_app(settings: ServeSettings) -> FastAPI:
-    supervisor = Supervisor(settings)
+    site = Site(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with supervisor.running():
+        site.projects.latest()
+        with site.supervisor.running():
             yield
 
     async def check_access(request: Request) -> None:
@@ -76,16 +81,38 @@ def create_app(settings: ServeSettings) -> FastAPI:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
 
+    app.add_middleware(SafetyHeaders)
+
+    def refusal(request: Request, code: int, message: str, key: str = "detail") -> Response:
+        if request.url.path in PROTOCOL_PATHS:
+            return JSONResponse({key: message}, code)
+        return site.page(request, "error.html", code, message=message, number=code)
+
     @app.exception_handler(HlqError)
-    async def explain(_: Request, error: HlqError) -> JSONResponse:
+    async def explain(request: Request, error: HlqError) -> Response:
         log.warning("Refused a request: %s", error)
-        return JSONResponse({"error": str(error)}, 400 if isinstance(error, InputError) else 500)
+        return refusal(request, 400 if isinstance(error, InputError) else 500, str(error), "error")
+
+    @app.exception_handler(HTTPException)
+    async def refuse(request: Request, error: HTTPException) -> Response:
+        reply = refusal(request, error.status_code, error.detail)
+        reply.headers.update(error.headers or {})
+        return reply
+
+    @app.exception_handler(RequestValidationError)
+    async def not_found(request: Request, _: RequestValidationError) -> Response:
+        return refusal(request, 404, "There is no page at this address.")
 
     @app.get("/health")
     async def health() -> dict[str, str]:
         return {"status": "UP"}
 
-    for router in (_protocol(settings, supervisor), _pages(settings)):
+    for router in (
+        _protocol(settings, site.supervisor),
+        pages(site),
+        starting(site),
+        actions(site),
+    ):
         app.include_router(router, dependencies=[Depends(check_access)])
     return app
 
@@ -95,9 +122,7 @@ def _protocol(settings: ServeSettings, supervisor: Supervisor) -> APIRouter:
 
     @router.post("/setup")
     async def setup(body: Annotated[Setup, Depends(_parsed(Setup))]) -> dict[str, str]:
-        options = Options(
-            **{**settings.defaults, **from_extra_params(body.extra_params, settings.allowed)}
-        )
+        options = Options(**settings.served_options(body.extra_params))
         if body.config is not None:
             parse_form(body.config, options.controls)
         supervisor.wake(body.project)
@@ -111,39 +136,11 @@ def _protocol(settings: ServeSettings, supervisor: Supervisor) -> APIRouter:
     @router.post("/webhook")
     async def webhook(body: Annotated[Event, Depends(_parsed(Event))]) -> dict[str, str]:
         if body.project:
-            supervisor.wake(body.project, to_train=body.action == "START_TRAINING")
+            supervisor.wake(body.project, "train" if body.action == "START_TRAINING" else "news")
         return {"status": "ok"}
 
     @router.get("/versions")
     async def versions() -> dict[str, list[str]]:
         return {"versions": [BACKEND_VERSION]}
-
-    return router
-
-
-def _pages(settings: ServeSettings) -> APIRouter:
-    router, state = APIRouter(), settings.state
-
-    def status_of(project_id: int) -> Status:
-        try:
-            with state.open(project_id) as store:
-                return load_status(store, project_id)
-        except HlqError as error:
-            return Status(project=project_id, phase=Phase.FAILED, error=str(error))
-
-    @router.get("/", response_class=HTMLResponse)
-    def index() -> str:
-        return report.index_page([status_of(project) for project in state.projects()])
-
-    @router.get("/projects/{project_id}", response_class=HTMLResponse)
-    def project(project_id: int) -> str:
-        if project_id not in state.projects():
-            raise HTTPException(404, f"There is no run of project {project_id}.")
-        with state.open(project_id) as store:
-            return report.project_page(store, project_id, settings.browser_url, live=True)
-
-    @router.get("/metrics", response_class=PlainTextResponse)
-    def metrics() -> bytes:
-        return prometheus_text([status_of(project) for project in state.projects()])
 
     return router

@@ -1,73 +1,60 @@
-"""The pages: self-contained HTML with no scripts and no outside assets."""
+"""`hlq report`: a project's page as one file, which changes nothing and loads nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-from jinja2 import Environment, PackageLoader
-
 from hlq_ls_plugin.campaign.state.store import Store
-from hlq_ls_plugin.reporting.findings import Cluster, Findings
-from hlq_ls_plugin.reporting.outcome import AUTO, HUMAN, Outcome
-from hlq_ls_plugin.reporting.status import Status, load_status
-from hlq_ls_plugin.web.picture import colour, map_png
+from hlq_ls_plugin.reporting.groups import group
+from hlq_ls_plugin.reporting.results import Results
+from hlq_ls_plugin.reporting.status import load_status
+from hlq_ls_plugin.studio.client import Studio
+from hlq_ls_plugin.web.dots import dots, drawn_rows
+from hlq_ls_plugin.web.overview import overview, tip
+from hlq_ls_plugin.web.pictures import Pictures
+from hlq_ls_plugin.web.rendering import Place, render
 
-MAX_CLASSES = 100
-
-TEMPLATES = Environment(loader=PackageLoader(__package__), autoescape=True, trim_blocks=True)
-TEMPLATES.filters["count"] = "{:,}".format
-TEMPLATES.filters["percent"] = lambda share: f"{100 * share:.3g}%"
-
-
-def index_page(statuses: Sequence[Status]) -> str:
-    return TEMPLATES.get_template("index.html").render(statuses=statuses, live=True)
+MAX_DOTS = 5000  # each brings a line of its task into the file
+TASKS_IN_A_LIST = 12
 
 
-def project_page(store: Store, project_id: int, server_url: str, live: bool = False) -> str:
-    status, outcome = load_status(store, project_id), Outcome.load(store)
-    findings = store.get(Findings)
-    details = {}
-    if outcome and findings.clusters and status.tasks:
-        details = {
-            "findings": findings,
-            "map": map_png(outcome),
-            "classes": _classes(outcome, findings),
-            "clusters": {card.number: _cluster(outcome, card) for card in findings.clusters},
-        }
-    data_manager = f"{server_url}/projects/{project_id}/data"
-    page = TEMPLATES.get_template("project.html")
-    return page.render(status=status, data_manager=data_manager, live=live, **details)
+def project_page(
+    store: Store,
+    project_id: int,
+    browser_url: str,
+    studio: Studio | None = None,
+    flags: Mapping[str, object] | None = None,
+) -> str:
+    """With a `studio`, the listed tasks' images are fetched into the file."""
+    status = load_status(store, project_id)
+    results = Results.load(store, status)
+    values = overview(store, status, results)
+    if results:
+        values |= _held_in_the_file(store, results, values, studio, browser_url)
+    return render("project.html", Place(browser_url, project_id, flags or {}), **values)
 
 
-def _classes(outcome: Outcome, findings: Findings) -> list[dict[str, Any]]:
-    human, machine = (
-        np.bincount(outcome.label[outcome.source == source], minlength=len(outcome.names) + 1)
-        for source in (HUMAN, AUTO)
-    )
-    code_of = {name: code for code, name in enumerate(outcome.names)}
-    rows: list[dict[str, Any]] = [
-        {
-            "name": name,
-            "colour": colour(code := code_of.get(name, -1)),
-            "human": int(human[code]),
-            "machine": int(machine[code]),
-            "missed": findings.missed.get(name),
-            "precision": findings.precision.get(name),
-        }
-        for name in {*outcome.names, *findings.precision}
-    ]
-    return sorted(rows, key=lambda row: (-row["human"] - row["machine"], row["name"]))[:MAX_CLASSES]
+def _held_in_the_file(
+    store: Store, results: Results, values: dict[str, Any], studio: Studio | None, browser_url: str
+) -> dict[str, Any]:
+    """What a served page would ask for when it is wanted."""
+    lists: dict[tuple[str, ...], dict[str, Any]] = {}
 
+    def list_id(kind: str, *keys: str) -> str | None:
+        """The page calls this for each list that it links to."""
+        if (kind, *keys) not in lists:
+            if (found := group(results, kind, list(keys))) is None:
+                return None
+            tasks = results.shown(found.rows[:TASKS_IN_A_LIST])
+            lists[kind, *keys] = {"id": f"list-{len(lists)}", "group": found, "tasks": tasks}
+        return lists[kind, *keys]["id"]
 
-def _cluster(outcome: Outcome, card: Cluster) -> dict[str, Any]:
-    inside = outcome.cluster == card.number
-    labels = outcome.label[inside & (outcome.label >= 0)]
-    top = int(np.bincount(labels).argmax()) if len(labels) else -1
+    rows = drawn_rows(results, MAX_DOTS)
+    stored = Pictures(store, results.findings, None, browser_url)
+    tips = {task.id: tip(task, stored.inline(task)) for task in results.shown(rows)}
     return {
-        **vars(card),
-        "size": int(inside.sum()),
-        "human": int((outcome.source[inside] == HUMAN).sum()),
-        "label": outcome.names[top] if len(labels) else None,
-        "share": float((labels == top).mean()) if len(labels) else None,
-        "colour": colour(top),
+        "list_id": list_id,
+        "lists": lists,
+        "picture": Pictures(store, results.findings, studio, browser_url).inline,
+        "max_dots": MAX_DOTS,
+        "map": dots(results, values["legend"], rows) | {"tips": tips},
     }

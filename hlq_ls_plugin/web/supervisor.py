@@ -2,7 +2,6 @@
 
 import logging
 import math
-import multiprocessing
 import queue
 import threading
 import time
@@ -10,19 +9,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.process import BaseProcess
 from multiprocessing.synchronize import BoundedSemaphore
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from hlq_ls_plugin.campaign.state.page_job import PageJob
 from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.errors import HlqError
+from hlq_ls_plugin.web.processes import PROCESSES
 from hlq_ls_plugin.web.settings import ServeSettings
 from hlq_ls_plugin.web.worker import work
 
 MAX_PROJECTS = 50
 RESTART_SECONDS = 20
-PROCESSES = multiprocessing.get_context("spawn")
 STOP_SECONDS = 8  # for a worker to give its project back to the annotators
 
 log = logging.getLogger(__name__)
+
+Cause = Literal["news", "train", "page"]  # any event, START_TRAINING, or a button on a page
 
 
 class Worker(NamedTuple):
@@ -34,13 +36,17 @@ class Worker(NamedTuple):
 class Supervisor:
     def __init__(self, settings: ServeSettings) -> None:
         self._settings = settings
-        self._requests: queue.SimpleQueue[tuple[int, bool] | None] = queue.SimpleQueue()
+        self._requests: queue.SimpleQueue[tuple[int, Cause] | None] = queue.SimpleQueue()
         self._workers: dict[int, Worker] = {}
         self._trained_at: dict[int, float] = {}  # of each project's latest START_TRAINING
 
-    def wake(self, project_id: int, to_train: bool = False) -> None:
-        """Returns at once. `to_train` may begin a new run after an undo."""
-        self._requests.put((project_id, to_train))
+    def wake(self, project_id: int, cause: Cause = "news") -> None:
+        """Returns at once."""
+        self._requests.put((project_id, cause))
+
+    def check_room(self, project_id: int) -> None:
+        if project_id not in self._workers and len(self._workers) >= MAX_PROJECTS:
+            raise HlqError(f"One backend serves at most {MAX_PROJECTS} projects.")
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -60,7 +66,7 @@ class Supervisor:
     def _supervise(self) -> None:
         for project_id in self._settings.state.projects():
             with _reported(project_id), self._settings.state.open(project_id) as store:
-                if store.get(Run).backend_title is not None:
+                if store.get(Run).backend_title is not None or store.get(PageJob).job:
                     self._start(project_id)
         while True:
             self._reap()
@@ -70,16 +76,17 @@ class Supervisor:
                 with _reported(request[0]):
                     self._serve(*request)
 
-    def _serve(self, project_id: int, to_train: bool) -> None:
-        if worker := self._workers.get(project_id):
-            if to_train:
-                self._trained_at[project_id] = time.monotonic()
-            with suppress(ValueError):  # it has yet to notice the last one
-                worker.wake_up.release()
-        elif len(self._workers) < MAX_PROJECTS:
-            self._start(project_id, to_train)
-        else:
-            raise HlqError(f"One backend serves at most {MAX_PROJECTS} projects.")
+    def _serve(self, project_id: int, cause: Cause) -> None:
+        worker = self._workers.get(project_id)
+        # A person need not wait for a failed worker's turn to be restarted.
+        if worker is None or (cause == "page" and worker.process.exitcode):
+            self.check_room(project_id)
+            return self._start(project_id, to_train=cause == "train")
+        if cause == "train":
+            self._trained_at[project_id] = time.monotonic()
+        with suppress(ValueError):  # it has yet to notice the last one
+            worker.wake_up.release()
+        return None
 
     def _reap(self) -> None:
         for project_id, worker in list(self._workers.items()):

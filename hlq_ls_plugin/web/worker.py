@@ -1,35 +1,34 @@
 """The process that drives one project for `hlq serve`."""
 
 import logging
-import multiprocessing
-import os
 import signal
 import sys
-import threading
 import time
+from contextlib import suppress
 from datetime import timedelta
 from multiprocessing.synchronize import Semaphore
 
 from hlq_ls_plugin.campaign.loop import in_charge, turns
-from hlq_ls_plugin.campaign.options import from_extra_params
 from hlq_ls_plugin.campaign.state.commands import ChangeSettings, Move, send
+from hlq_ls_plugin.campaign.state.page_job import PageJob
 from hlq_ls_plugin.campaign.state.phases import Event, Phase
 from hlq_ls_plugin.campaign.state.records import Run
-from hlq_ls_plugin.campaign.state.store import Store
-from hlq_ls_plugin.errors import HlqError, InputError, Unavailable
-from hlq_ls_plugin.logs import SERVER, log_to_stderr
+from hlq_ls_plugin.campaign.state.store import Busy, Store
+from hlq_ls_plugin.campaign.undo import undo
+from hlq_ls_plugin.errors import HlqError, Unavailable
+from hlq_ls_plugin.hints import with_flags
+from hlq_ls_plugin.reporting.catching_up import is_deleted
 from hlq_ls_plugin.reporting.publish import reported_campaign
 from hlq_ls_plugin.reporting.status import load_status
 from hlq_ls_plugin.studio.backend import Backend, our_backend, reread_backend, tune_webhook
-from hlq_ls_plugin.studio.client import Studio
 from hlq_ls_plugin.studio.filters import stamped
 from hlq_ls_plugin.studio.project import Project
+from hlq_ls_plugin.web.processes import become_child
 from hlq_ls_plugin.web.settings import ServeSettings
 
 CONNECT_SECONDS = 15  # Label Studio calls /setup before it has saved the backend
 RECHECK_SECONDS = 15
 MIN_PAUSE_SECONDS = 0.3
-NICENESS = 10
 JUST_NOW = timedelta(minutes=2)  # covers the start of this process
 
 log = logging.getLogger(__name__)
@@ -40,37 +39,59 @@ def work(settings: ServeSettings, project_id: int, wake_up: Semaphore, to_train:
 
     `to_train` is whether Label Studio's START_TRAINING event started this process.
     """
-    log_to_stderr(SERVER)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    become_child()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    if hasattr(os, "nice"):
-        os.nice(NICENESS)  # embedding must not slow the endpoints, or a Label Studio next to us
     try:
-        project = Project(Studio(settings.state.server_url, settings.api_key), project_id)
-        backend = _await_backend(project, wake_up)
-        if backend or project_id in settings.state.projects():
-            with settings.state.open(project_id) as store, store.driving():
-                if backend and _is_asked_to_start(project, store.get(Run), backend, to_train):
-                    send(store, Move(event=Event.START))
-                _drive(settings, project, backend, store, wake_up)
+        project = settings.project(project_id)
+        wake_up.acquire(block=False)
+        if is_deleted(project):
+            return
+        if _page_job(settings, project) != "undo":
+            _run(settings, project, wake_up, to_train)
+        if _page_job(settings, project) == "undo":
+            _undo(settings, project)
     except HlqError as error:
-        log.error("%s", error)
+        _log(settings, project_id, logging.ERROR, str(error))
         sys.exit(1)
 
 
-def _await_backend(project: Project, wake_up: Semaphore) -> Backend | None:
-    """Only Label Studio's own word starts a run, never a request to us."""
-    wake_up.acquire(block=False)
-    try:
-        project.settings()
-    except InputError:
-        return None
+def _run(settings: ServeSettings, project: Project, wake_up: Semaphore, to_train: bool) -> None:
+    backend = _await_backend(settings, project, wake_up)
+    if backend or project.id in settings.state.projects():
+        with settings.state.open(project.id) as store, store.driving():
+            if backend and _is_asked_to_start(project, store.get(Run), backend, to_train):
+                send(store, Move(event=Event.START))
+            _drive(settings, project, backend, store, wake_up)
+
+
+def _undo(settings: ServeSettings, project: Project) -> None:
+    with settings.state.open(project.id) as store:
+        try:
+            result = str(undo(project, store))
+        except HlqError as error:
+            with suppress(Busy), store.writing():
+                store.amend(Run, error=str(error))
+            raise
+        store.amend(PageJob, result=result)
+    log.info("%s", result)
+
+
+def _page_job(settings: ServeSettings, project: Project) -> str:
+    if project.id not in settings.state.projects():
+        return ""
+    with settings.state.open(project.id) as store:
+        return store.get(PageJob).job
+
+
+def _await_backend(settings: ServeSettings, project: Project, wake_up: Semaphore) -> Backend | None:
+    """Only a page or Label Studio's own word starts a run, never a call of the protocol."""
     for _ in range(CONNECT_SECONDS):
         wake_up.acquire(block=False)
         if backend := our_backend(project):
             wake_up.acquire(timeout=MIN_PAUSE_SECONDS)  # that request made the server call us
             return backend
+        if _page_job(settings, project):
+            break
         time.sleep(1)
     return None
 
@@ -96,11 +117,15 @@ def _drive(
     store: Store,
     wake_up: Semaphore,
 ) -> None:
-    def wait(seconds: float) -> None:
-        time.sleep(MIN_PAUSE_SECONDS)
-        wake_up.acquire(timeout=max(seconds - MIN_PAUSE_SECONDS, 0))
+    """For as long as our model is connected, or a page has asked for the run."""
+    was_woken = False
 
-    if backend is None:
+    def wait(seconds: float) -> None:
+        nonlocal was_woken
+        time.sleep(MIN_PAUSE_SECONDS)
+        was_woken |= wake_up.acquire(timeout=max(seconds - MIN_PAUSE_SECONDS, 0))
+
+    if not (backend or store.get(PageJob).job):
         return _disconnect(store)
     campaign = reported_campaign(project, store, settings.state.root)
     with in_charge(campaign, store):
@@ -110,24 +135,28 @@ def _drive(
         for _ in turns(campaign, store, wait):
             status = load_status(store, project.id)
             if (news := status.error or status.summary) != said:
-                log.info("%s", said := news)
-            if time.monotonic() - checked_at > RECHECK_SECONDS:
-                checked_at = time.monotonic()
-                try:
-                    if not (current := reread_backend(project, backend) or our_backend(project)):
-                        return _disconnect(store)
-                    _follow(settings, project, backend := current, store)
-                except Unavailable:
-                    continue  # the loop reports it, and backs off
+                _log(settings, project.id, logging.INFO, said := news)
+            # With no model, only a call from Label Studio can mean that one was connected.
+            if (backend or was_woken) and time.monotonic() - checked_at > RECHECK_SECONDS:
+                checked_at, was_woken = time.monotonic(), False
+                with suppress(Unavailable):  # the loop reports it, and backs off
+                    backend = (backend and reread_backend(project, backend)) or our_backend(project)
+                    if backend or store.get(PageJob).job:
+                        _follow(settings, project, backend, store)
+            if not (backend or store.get(PageJob).job):
+                return _disconnect(store)
     return None
 
 
-def _follow(settings: ServeSettings, project: Project, backend: Backend, store: Store) -> None:
+def _follow(
+    settings: ServeSettings, project: Project, backend: Backend | None, store: Store
+) -> None:
     """Take over the model's extra params whenever they change."""
-    store.amend(Run, backend_title=backend.title)
-    chosen = {**settings.defaults, **from_extra_params(backend.extra_params, settings.allowed)}
-    send(store, ChangeSettings(values=chosen, is_served=True))
-    tune_webhook(project, backend, settings.password)
+    store.amend(Run, backend_title=backend.title if backend else None)
+    if backend:
+        chosen = settings.served_options(backend.extra_params)
+        send(store, ChangeSettings(values=chosen, is_served=True))
+        tune_webhook(project, backend, settings.password)
 
 
 def _disconnect(store: Store) -> None:
@@ -136,7 +165,5 @@ def _disconnect(store: Store) -> None:
         log.info("The model is no longer connected.")
 
 
-def _stop_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os.kill(os.getpid(), signal.SIGTERM)
+def _log(settings: ServeSettings, project_id: int, level: int, message: str) -> None:
+    log.log(level, "%s", with_flags(message, {"--project": project_id, **settings.flags}))

@@ -156,5 +156,5 @@ def test_the_report_reads_well_in_every_state(new_site, browser, tmp_path):
 
     site.hlq("report", "--offline", "--output", tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
-    assert page.locator(".map").evaluate("image => image.naturalWidth") > 0
+    expect(page.locator("#map canvas")).to_have_attribute("data-shown", "90")
     assert [url for url in requests if not url.startswith(("data:", "file:"))] == []

@@ -20,6 +20,15 @@ class Move(Record):
         store.put(store.get(Run).after(self.event))
 
 
+class Begin(Record):
+    """A new run. It has no earlier settings to fall back on, so these are accepted at once."""
+
+    choices: Choices
+
+    def carry_out(self, store: Store) -> None:
+        store.put(Settings(accepted=self.choices), store.get(Run).after(Event.START))
+
+
 class Approve(Record):
     """The predictions written so far may become annotations. Later ones need their own review."""
 
@@ -33,27 +42,33 @@ class ChangeSettings(Record):
     """Changes are kept, so that a restart without flags loosens nothing."""
 
     values: dict[str, Any]
-    is_served: bool = False  # then they replace all that `hlq serve` gave before
+    is_served: bool = False  # then only what differs from the served values so far is a change
 
     def carry_out(self, store: Store) -> None:
         settings = store.get(Settings)
         before = settings.current
-        if self.is_served and self.values == before.served:
-            return
-        replaced = before.served if self.is_served else {}
-        kept = {name: value for name, value in before.given.items() if name not in replaced}
-        served = self.values if self.is_served else before.served
-        if (proposed := Choices(given=kept | self.values, served=served)) != before:
+        proposed = before.but(given=before.given | self.values)
+        if self.is_served:
+            served = before.served.items()
+            kept = dict(p for p in before.given.items() if p[0] in self.values or p not in served)
+            changed = dict(pair for pair in self.values.items() if pair not in served)
+            proposed = Choices(given=kept | changed, served=self.values)
+        if proposed != before:
             store.put(settings.but(proposed=proposed))
 
 
-Command = Move | ChangeSettings | Approve
+Command = Move | Begin | ChangeSettings | Approve
 COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
 
 
 def send(store: Store, command: Command, wait: float = 0) -> bool:
     """Whether the command was carried out in `wait` seconds. If not, it will be later."""
     store.add_command(command.model_dump_json())
+    return await_commands(store, wait)
+
+
+def await_commands(store: Store, wait: float) -> bool:
+    """Whether all were carried out in `wait` seconds: by the writer, or by us if there is none."""
     deadline = time.monotonic() + wait
     while True:
         with suppress(Busy), store.writing():

@@ -37,6 +37,13 @@ class StateDir:
             )
         return self.open(project_id)
 
+    def forget(self, project_id: int) -> None:
+        """Delete a project's state for good. Raises `Busy` while a process drives it."""
+        with self.open(project_id) as store, store.driving():
+            store.clear()
+        for file in self._folder.glob(f"project-{project_id}.*"):
+            file.unlink(missing_ok=True)
+
     def options(self, project_id: int | None, **changes: Any) -> Options:
         """The settings that a run would have, without creating any state."""
         if project_id not in self.projects():

@@ -18,6 +18,7 @@ class Phase(StrEnum):
     UNDONE = auto()
     DISCONNECTED = auto()
     FAILED = auto()
+    DELETED = auto()  # never stored: it is shown for as long as the server lacks the project
 
 
 class Event(StrEnum):
