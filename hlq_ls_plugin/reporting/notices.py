@@ -17,6 +17,9 @@ def notices(
     options, labels = turn.observer.options, Labels(turn.observer.form.questions)
     if turn.model is None:
         return
+    cannot_read = turn.model.text_model.cannot_read
+    for kind, text in turn.model.about_models().items():
+        yield "unreadable" if kind == "language" and cannot_read else kind, text
     if phase is Phase.BUDGET:
         yield (
             "budget",
@@ -26,6 +29,8 @@ def notices(
     for notice in turn.model.labeler.notices():
         if notice.kind in ("weak", "unseen") and turn.observer.form.questions.has_regions:
             continue  # its classes are only "right" and "wrong"
+        if notice.kind in ("slips", "savings") and cannot_read:
+            continue  # the model is at fault, not the annotators
         if notice.annotator is not None:
             person = f"annotator {notice.annotator}"
             name = names.of(notice.annotator)

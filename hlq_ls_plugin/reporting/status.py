@@ -29,6 +29,7 @@ SUMMARIES = {
     Phase.FAILED: "The run has stopped on an error.",
     Phase.DELETED: "Label Studio no longer has this project. This is what hlq last saw of it.",
 }
+NEWS = ("language", "second model", "second model used")  # notices that call for no action
 STALLED = "No process is driving this project."
 TaskLists = dict[str, list[int]]  # task ids, by reason
 
@@ -79,6 +80,8 @@ class Status(Record):
 
     @property
     def summary(self) -> str:
+        if self.phase is Phase.UNDOING and self.running:
+            return "Removing hlq's labels, predictions and tabs."
         parts = [SUMMARIES[self.phase]]
         if self.phase is Phase.FINISHED:
             parts += self._about_the_export()
@@ -91,6 +94,11 @@ class Status(Record):
             "queues, and it writes them again."
         )
         return {"withdrawal": withdrawn} | self.notices if self.withdrawal else self.notices
+
+    @property
+    def concerns(self) -> list[str]:
+        """The kinds of the notices that may call for action."""
+        return [kind for kind in self.all_notices if kind not in NEWS]
 
     @property
     def is_stalled(self) -> bool:

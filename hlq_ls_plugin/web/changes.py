@@ -60,7 +60,12 @@ class Change:
 
     @property
     def is_proved(self) -> bool:
-        return self.is_covered and not self.status.labels_to_go
+        """Whether the audit needs no more draws for the new promise."""
+        status, before, after = self.status, self.before, self.after
+        if self.is_covered and not status.labels_to_go:
+            return True
+        is_same_audit = before.second_opinions == after.second_opinions and not after.recall
+        return is_same_audit and status.provable is not None and status.provable <= after.epsilon
 
     @property
     def withdrawn(self) -> int:

@@ -12,7 +12,7 @@ from hlq_ls_plugin.reporting.results import Results
 
 GRID = 2000
 MAX_LEGEND = 200
-UNLABELLED = "#8891a166"
+UNLABELLED = "#8891a199"
 PALETTE = (
     *("#3b7dd8", "#f08c1f", "#2fa36b", "#d9485f", "#9467d6"),
     *("#a9744f", "#e377c2", "#17b3c4", "#a8ad1f", "#64799f"),

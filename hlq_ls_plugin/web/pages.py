@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 
 from hlq_ls_plugin.campaign.state.page_job import PageJob
+from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.reporting.groups import group
 from hlq_ls_plugin.reporting.outcome import SOURCES
@@ -23,7 +24,7 @@ from hlq_ls_plugin.web.site import Site
 LISTING_SECONDS = 0.15  # for Label Studio's answer; if it takes longer, the next update has it
 MAX_DOTS = 30_000
 TASKS_ON_A_PAGE = 50
-DECODING = threading.Semaphore(2)  # a large image takes much memory
+DECODING = threading.Semaphore(4)  # a large image takes much memory
 
 Id = Annotated[int, Path(gt=0, lt=2**63)]
 
@@ -53,6 +54,7 @@ def pages(site: Site) -> APIRouter:
     @router.get("/projects/{project_id}")
     def project(request: Request, project_id: Id) -> Response:
         if not site.has_run(project_id):
+            site.title(project_id)
             return site.redirect(request, f"projects/{project_id}/start")
         with site.opened(project_id) as (store, status):
             results = Results.load(store, status)
@@ -62,8 +64,8 @@ def pages(site: Site) -> APIRouter:
                 **overview(store, status, results),
                 picture=results and linked(store, results, f"{project_id}/tasks/"),
                 max_dots=MAX_DOTS,
-                undone=store.get(PageJob).result,
-                may_release=store.get(PageJob).job == "run",
+                page_job=store.get(PageJob),
+                has_model=store.get(Run).backend_title is not None,
                 studio_error=site.projects.latest().error,
             )
 

@@ -57,10 +57,11 @@ def render(name: str, place: Place, **values: Any) -> str:
 
 
 @pass_context
-def _prose(context: Any, text: str) -> Markup:
+def _prose(context: Any, text: str, project: int | None = None) -> Markup:
     """One of hlq's messages, with its commands complete and set as code."""
     place = context["place"]
-    text = with_flags(text, {"--project": place.project, **place.flags} if place.project else {})
+    project = project or place.project
+    text = with_flags(text, {"--project": project, **place.flags} if project else place.flags)
     return Markup(re.sub(r"`(hlq [^`]*)`", r"<code>\1</code>", str(escape(text))))
 
 

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from hlq_ls_plugin.demo.servers import free_port, local_backend
 from hlq_ls_plugin.studio.backend import backends
+from tests.support.proxy import until
 
 PASSWORD = "open-sesame"
 
@@ -11,7 +12,7 @@ expect.set_options(timeout=90_000)
 
 
 def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
-    site, port = new_site(n=120), free_port()
+    site, port = new_site(n=90), free_port()
     site.project.change_settings({"title": f"Pets {site.project.id}"})
     annotator, errors = site.annotator(), []
     page = browser.new_page(http_credentials={"username": "lead", "password": PASSWORD})
@@ -34,7 +35,7 @@ def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
     with local_backend(login, site.folder, "--password", PASSWORD, port=port) as url:
         page.goto(url)
         listed().get_by_text("Start a run").click()
-        page.get_by_label("Wrong labels allowed").fill("20")
+        page.get_by_label("Wrong labels allowed").fill("25")
         page.get_by_label("Budget").fill("30")
         page.get_by_label("As predictions").check()
         page.get_by_text("More settings").click()
@@ -42,7 +43,7 @@ def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
         page.get_by_label("grace-seconds").fill("0")
         press("Check the project")
         expect(page.locator("main")).to_contain_text("Embedded 5 of the first 5 tasks")
-        expect(page.locator("main")).to_contain_text("at most 20% of the labels wrong")
+        expect(page.locator("main")).to_contain_text("at most 25% of the labels wrong")
         assert site.queue() == []
         press("Start the run")
         reaches("labelling")
@@ -86,6 +87,7 @@ def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
         expect(page.locator("#withdrawal")).to_contain_text(f"{site.status.machine_labels} machine")
         press("Withdraw the labels and change")
         expect(page.locator("#progress")).to_contain_text("90% of owl is found")
+        until(lambda: site.machine_annotations() == {})
         press("Undo the run")
         page.get_by_role("button", name="Undo the run").click()
         reaches("undone")
@@ -93,7 +95,7 @@ def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
 
         page.get_by_role("link", name="All projects").click()
         site.project.change_settings({"title": "Renamed"})
-        expect(listed()).to_contain_text("Renamed 120 tasks undone")
+        expect(listed()).to_contain_text("Renamed 90 tasks undone")
         site.studio.send("DELETE", f"{site.project.path}/")
         press("Forget")
         press("Forget it")

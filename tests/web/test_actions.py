@@ -35,7 +35,7 @@ def test_a_change_that_withdraws_labels_waits_for_a_yes(served, fields, stored):
 def test_a_change_that_the_certificate_covers_is_free_and_keeps_the_rest(served):
     client, fields = served.client(), {"percent": "4", "people": "2", "budget": ""}
     page = client.get("/projects/1/change", params=fields).text
-    assert "No more answers" in page and "withdraws" not in page
+    assert "needs no more answers" in page and "withdraws" not in page
     client.post("/projects/1/change", data=fields)
     assert given(served) == {"epsilon": 0.04, "second_opinions": True}
 

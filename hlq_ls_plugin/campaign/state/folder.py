@@ -10,6 +10,8 @@ from hlq_ls_plugin.campaign.state.records import Settings
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.errors import HlqError
 
+FORGET_SECONDS = 10  # for a running process to notice that its project is gone
+
 
 class StateDir:
     """Each server has a folder of its own under `root`."""
@@ -39,7 +41,7 @@ class StateDir:
 
     def forget(self, project_id: int) -> None:
         """Delete a project's state for good. Raises `Busy` while a process drives it."""
-        with self.open(project_id) as store, store.driving():
+        with self.open(project_id) as store, store.driving(wait=FORGET_SECONDS):
             store.clear()
         for file in self._folder.glob(f"project-{project_id}.*"):
             file.unlink(missing_ok=True)

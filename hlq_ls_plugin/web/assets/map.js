@@ -147,7 +147,8 @@ class TaskMap {
 }
 
 async function fetched(address) {
-  return fetch(address).then((reply) => (reply.ok ? reply.json() : null)).catch(() => null);
+  // A relative address would inherit any password in the page's own, and then be refused.
+  return fetch(new URL(address, location.href)).then((reply) => (reply.ok ? reply.json() : null)).catch(() => null);
 }
 
 let taskMap = null;
