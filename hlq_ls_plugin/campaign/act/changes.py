@@ -74,9 +74,11 @@ def remove(cache: TaskCache, pick: Pick) -> None:
     with progress("Removing", len(ids)) as advance:
         for batch in batches(ids, writes.DELETE_BATCH):
             cache.reread(batch)
-            for _ in range(REMOVAL_TRIES):
+            for tries in range(REMOVAL_TRIES + 1):
                 if not (left := [task.id for task, _ in _found(cache, pick, batch)]):
                     break
+                if tries == REMOVAL_TRIES:
+                    raise Unavailable(f"Label Studio did not remove our work on task {left[0]}.")
                 with cache.writing(left):
                     _remove_annotations(cache, pick, left)
                     # Predictions go last: they are what shows an annotation to be ours, to an
@@ -84,8 +86,6 @@ def remove(cache: TaskCache, pick: Pick) -> None:
                     doomed = [(t, p) for t, (a, p) in _found(cache, pick, left) if p and not a]
                     writes.remove_predictions(cache.project, doomed)
                     cache.reread([task.id for task, _ in doomed])
-            else:
-                raise Unavailable(f"Label Studio did not remove our work on task {left[0]}.")
             advance(len(batch))
 
 
