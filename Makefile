@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
+PYTEST := $(BIN)/pytest --dist worksteal
 
 # Packages are installed uncompiled, so without bytecode every start would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -11,10 +11,11 @@ demo: .venv/demo.installed
 	$(BIN)/hlq demo
 
 check: .venv/check.installed lint
-	$(PYTEST) -m "not slow" --ignore tests/live
+	$(PYTEST) --numprocesses 2 -m "not slow" --ignore tests/live
 
+# Live tests often wait for a server, so a third process keeps two cores busy.
 test: .venv/test.installed
-	$(PYTEST)
+	$(PYTEST) --numprocesses 3
 
 lint: .venv/check.installed
 	$(BIN)/ruff check .

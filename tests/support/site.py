@@ -127,6 +127,8 @@ class Site:
 
     def finish(self, *annotators, turn=None, answers_a_turn=10):
         """Take turns with the annotators until the run ends."""
+        if not (annotators or turn or self.human_work or self.project.locked()):
+            turn = self._answer_head_of_queue
         annotators = annotators or [self.annotator()]
         for _ in range(150):
             if self.step().phase in ENDED:
@@ -134,6 +136,20 @@ class Site:
             for annotator in annotators * max(answers_a_turn // len(annotators), 1):
                 (turn or SimulatedAnnotator.answer_next)(annotator)
         raise AssertionError(f"The run did not end: {self.status}")
+
+    def _answer_head_of_queue(self, annotator):
+        """Saves asking the server for each task, where a test only needs a finished run."""
+        queued = [
+            (prediction["score"], task["id"], task["data"])
+            for task in self.store.tasks()
+            if not task["annotations"] and task["id"] not in annotator.answered
+            for prediction in task["predictions"]
+            if prediction["model_version"] == QUEUE_VERSION
+        ]
+        if queued:
+            _, task, data = min(queued, key=lambda each: each[:2])
+            annotator.submit(task, self.truth[task], data)
+            annotator.answered.append(task)
 
     def add(self, tasks, labels):
         ids = import_tasks(self.project, tasks)
