@@ -5,6 +5,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from hlq_ls_plugin.advisers import predictions
+from hlq_ls_plugin.advisers.advice import NO_ADVICE
 from hlq_ls_plugin.campaign.method import parts_for
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
 from hlq_ls_plugin.campaign.observe.verdicts import Procedure, verdict
@@ -12,6 +14,7 @@ from hlq_ls_plugin.campaign.options import Options
 from hlq_ls_plugin.campaign.preflight import prepared
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.errors import InputError
+from hlq_ls_plugin.simulation.advisers import Adviser
 from hlq_ls_plugin.simulation.files import LabelledFile
 from hlq_ls_plugin.studio.project import Project
 
@@ -19,6 +22,8 @@ from hlq_ls_plugin.studio.project import Project
 def labelled_project(project: Project, options: Options, cache_dir: Path) -> LabelledFile:
     """Its tasks that have a person's label and a vector. The project is only read."""
     form, _, vectoriser = prepared(project, project.settings()["label_config"], options, cache_dir)
+    if form.questions.has_regions:
+        raise InputError("hlq simulate takes labels of whole tasks, not spans or boxes.")
     with TemporaryDirectory() as folder, Store(Path(folder) / "tasks.sqlite3") as store:
         cache = TaskCache(project, store, form)
         cache.refresh()
@@ -36,4 +41,15 @@ def labelled_project(project: Project, options: Options, cache_dir: Path) -> Lab
             unlabelled=len(labels) - len(rows),
             parts=parts_for(form.questions),
             text_model=vectoriser.text_model,
+            advisers=_advisers(cache, [ids[row] for row in rows], options),
         )
+
+
+def _advisers(cache: TaskCache, ids: list[int], options: Options) -> list[Adviser]:
+    advisers = []
+    for version in predictions.chosen_versions(cache.prediction_counts, options.advice):
+        advice = predictions.advice_of(version, cache.tasks.values())
+        labels, scores = zip(*(advice.get(task, NO_ADVICE) for task in ids), strict=True)
+        name = predictions.name_of(version)
+        advisers.append(Adviser(name, list(labels), np.array(scores, float).tolist()))
+    return advisers

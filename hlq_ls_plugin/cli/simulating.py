@@ -19,7 +19,7 @@ COMPARABLE = ("text_model", "tree", "strategy")
 # Any other option is for live runs alone.
 SIMULATED = (
     *("epsilon", "delta", "second_opinions", "recall", "seed", *COMPARABLE),
-    *("control", "table_fields", "image_model", "audio_model", "allow_hosts"),
+    *("control", "advice", "table_fields", "image_model", "audio_model", "allow_hosts"),
     *("embeddings_field", "embeddings_id", "embeddings_file", "embeddings_url"),
 )
 
