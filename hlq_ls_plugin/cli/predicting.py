@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from hlq_ls_plugin.cli import flags
-from hlq_ls_plugin.cli.wording import say
+from hlq_ls_plugin.cli.wording import naming_commands, say
 
 
+@naming_commands
 def predict(
     file: Annotated[Path, typer.Argument(help="A table or task file with the project's fields.")],
     output: Annotated[Path, typer.Option(help="A .csv, .jsonl or .parquet file.")],

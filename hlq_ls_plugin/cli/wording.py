@@ -82,6 +82,9 @@ def description(status: "Status") -> Iterator[str]:
     if status.promise:
         yield status.promise
     yield from _classes(status)
+    yield from map(str, status.advisers)
+    if status.llm:
+        yield str(status.llm)
     if status.agreement is not None:
         yield f"Annotators agree with each other {status.agreement:.0%} of the time."
     yield from task_lists(status)

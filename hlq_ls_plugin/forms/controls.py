@@ -123,6 +123,10 @@ class Control:
     def in_words(self, answer: Any) -> str:
         return ", ".join(" > ".join(leaves_in(pick)) for pick in picks_in(answer))
 
+    def beyond(self, answer: Any, other: Any, iou: float) -> list[str]:
+        """In words, what `answer` has that `other` lacks."""
+        return [] if answer in (other, []) else [self.in_words(answer)]
+
     def agrees(self, first: Any, second: Any, iou: float) -> bool:
         return bool(first == second)
 

@@ -130,6 +130,12 @@ class Questions:
         a, b = self.answers(first), self.answers(second)
         return all(c.agrees(a.get(c.name, []), b.get(c.name, []), iou) for c in self.controls)
 
+    def beyond(self, label: str, other: str, iou: float) -> str:
+        """In words, what `label` has that `other` lacks."""
+        a, b = self.answers(label), self.answers(other)
+        own = (c.beyond(a.get(c.name, []), b.get(c.name, []), iou) for c in self.controls)
+        return ", ".join(sorted(word for words in own for word in words)) or "nothing"
+
     def is_complete(self, label: str) -> bool:
         """Whether every required question that is shown has an answer."""
         given = self.answers(label)

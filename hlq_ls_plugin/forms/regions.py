@@ -76,6 +76,10 @@ class RegionControl(Control):
             region.get(name, 0) <= most for region in answer for name, most in LIMITS.items()
         )
 
+    def beyond(self, answer: Any, other: Any, iou: float) -> list[str]:
+        alone = [a for a in answer if not any(self._are_alike(a, b, iou) for b in other)]
+        return list(self.choices_in(alone))
+
     def agrees(self, first: Any, second: Any, iou: float) -> bool:
         """Whether the regions can be paired off, each with one that is the same."""
         if len(first) != len(second):

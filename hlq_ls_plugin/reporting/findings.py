@@ -76,6 +76,44 @@ class Team(Record):
     annotators: list[Annotator] = []
 
 
+class Mistake(Record):
+    """The labels are in words."""
+
+    advised: str
+    answered: str
+    count: int
+    tasks: list[int]  # a few of them
+
+
+class Adviser(Record):
+    name: str
+    advised: int
+    accuracy: Rate | None  # with a 95% interval
+    is_ignored: bool
+    mistakes: list[Mistake]
+
+    def __str__(self) -> str:
+        found, tasks = self.accuracy, f"its {self.advised:,} tasks"
+        if found is None:
+            return f"Adviser {self.name!r}: too few answers yet to judge it on {tasks}."
+        share = f"{found.estimate:.0%} ({found.low:.0%} to {found.high:.0%})"
+        return f"Adviser {self.name!r} is right on an estimated {share} of {tasks}."
+
+
+class LlmUse(Record):
+    calls: int
+    tokens: int  # as far as its server has told them
+    answers: int  # that are labels of today's tasks
+    budget: int
+
+    def __str__(self) -> str:
+        tokens = f" and {self.tokens:,} tokens" if self.tokens else ""
+        return (
+            f"The LLM has labelled {self.answers:,} tasks, for {self.calls:,} calls{tokens}. "
+            f"Its limit is {self.budget:,} calls."
+        )
+
+
 class QuestionFindings(Checked):
     name: str
 

@@ -6,6 +6,7 @@ from itertools import count
 from hlq_ls_plugin.campaign.campaign import Turn
 from hlq_ls_plugin.campaign.preflight import cautions
 from hlq_ls_plugin.campaign.state.phases import ENDED, Phase
+from hlq_ls_plugin.reporting.advisers import llm_notice
 from hlq_ls_plugin.reporting.labels import Labels
 from hlq_ls_plugin.reporting.team import Names
 
@@ -47,6 +48,8 @@ def notices(
             f"Annotators agree on {agreement:.0%} of shared tasks, and their disagreements use up "
             "the allowed errors. With second opinions they would not.",
         )
+    if turn.llm:
+        yield from llm_notice(turn.llm)
     for kind, text in cautions(turn.observer.form).items():
         if kind != "comparing" or phase not in ENDED:
             yield kind, text

@@ -14,8 +14,8 @@ from hlq_ls_plugin.campaign.state.phases import ENDED, Phase
 from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.labeling import Forecast
-from hlq_ls_plugin.reporting import team
-from hlq_ls_plugin.reporting.findings import Findings
+from hlq_ls_plugin.reporting import advisers, team
+from hlq_ls_plugin.reporting.findings import Adviser, Findings
 from hlq_ls_plugin.reporting.history import History
 from hlq_ls_plugin.reporting.labels import Labels
 from hlq_ls_plugin.reporting.notices import notices
@@ -39,6 +39,7 @@ class Publisher:
         self._names = team.Names(project.studio)
         self._survey: Survey | None = None
         self._found_at, self._found_with = -math.inf, 0
+        self._advisers: list[Adviser] = []
 
     def publish(self, turn: Turn, run: Run) -> None:
         model, certificate = turn.model, turn.result and turn.result.certificate
@@ -49,6 +50,8 @@ class Publisher:
         if model and certificate:
             full = {**certificate.as_dict(), "task_of_row": model.task_ids.tolist()}
         findings = self._findings(turn, is_due=run.phase in ENDED)
+        if findings:
+            self._advisers = advisers.advisers(turn.observer, model) if model else []
         status = self._status(turn, run).but(
             classes=_classes(turn, findings) if findings and run.phase in ENDED else []
         )
@@ -100,6 +103,8 @@ class Publisher:
             missing_rows=sum(not team.is_in_export(task) for task in tasks),
             extra_rows=sum(len(t.annotations) > 1 and team.has_extra_rows(t) for t in tasks),
             can_apply=situation.fills_whole_form,
+            advisers=self._advisers,
+            llm=advisers.llm_use(turn.llm) if turn.llm else None,
             agreement=None if observer.options.second_opinions else agreement,
             seconds_per_label=team.seconds_per_label(tasks),
             notices=dict(notices(turn, run.phase, agreement, provable, self._names)),

@@ -7,7 +7,7 @@ from hlq_ls_plugin.campaign.state.phases import ENDED, UNDER_WAY, Phase
 from hlq_ls_plugin.campaign.state.records import Activity, Record, Run, Settings
 from hlq_ls_plugin.campaign.state.store import Store
 from hlq_ls_plugin.reporting.advice import for_notice, for_phase
-from hlq_ls_plugin.reporting.findings import Missed, Precision
+from hlq_ls_plugin.reporting.findings import Adviser, LlmUse, Missed, Precision
 
 SUMMARIES = {
     Phase.EMPTY: "The project has no tasks yet. The run begins when some are imported.",
@@ -66,6 +66,8 @@ class Status(Record):
     extra_rows: int = 0  # tasks that several people have labelled
     can_apply: bool = True
     classes: list[ClassEstimate] = []  # once the run has ended; the most missed first
+    advisers: list[Adviser] = []
+    llm: LlmUse | None = None
     agreement: float | None = None
     seconds_per_label: float | None = None
     notices: dict[str, str] = {}  # by kind

@@ -61,7 +61,16 @@ def test_a_tagger_s_spans_are_certified_written_and_undone(new_site, team, brows
     expect(page.locator(".htx-highlight")).to_have_text(["Oslo", "Monday"], timeout=60_000)
     page.screenshot(path=tmp_path / "spans.png")
 
-    assert "tagger" in project_page(site.store, site.project.id, site.url)
+    mistakes = {(each.advised, each.answered) for each in site.status.advisers[0].mistakes}
+    assert (
+        {("City", "City, placed differently")}
+        <= mistakes
+        <= {("City", "City, placed differently"), ("City, Day", "nothing")}
+    )
+    (tmp_path / "report.html").write_text(
+        report := project_page(site.store, site.project.id, site.url)
+    )
+    assert "tagger" in report and "Oslo" in report and '"start"' not in report
     site.hlq("export", "--offline", "--output", tmp_path / "labels.csv")
     row = list(csv.DictReader((tmp_path / "labels.csv").read_text().splitlines()))[30]
     assert json.loads(row["label"])[0] == {"start": 5, "end": 9, "text": "Oslo", "labels": ["City"]}

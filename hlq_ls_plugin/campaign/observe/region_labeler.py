@@ -39,6 +39,14 @@ class RegionLabeler(TaskLabeler):
                 labels[row] = self._human_label(task, verdicts[task], result.labels[row])
         return replace(result, labels=labels)
 
+    def difference(self, task: int, verdict: Verdict) -> tuple[str, str]:
+        """In words, the regions that only the model has, and those that only people have."""
+        beyond, iou = self._form.questions.beyond, self._options.iou
+        model, people = self._regions[task].label, self._human_label(task, verdict, WRONG)
+        assert model is not None and people is not None
+        extra, lacking = beyond(model, people, iou), beyond(people, model, iou)
+        return extra, f"{lacking}, placed differently" if lacking == extra else lacking
+
     def _about_labels(self, state: State) -> dict[str, Any]:
         if (begun_with := float(state.get("iou", self._options.iou))) != self._options.iou:
             raise InputError(
