@@ -36,8 +36,7 @@ IN_A_CONTAINER = (
 )
 LOCAL_BACKEND = (
     "Label Studio refuses a backend on a local or private address unless it runs with both "
-    "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false. The dashboard and `hlq run` "
-    "need neither."
+    "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false. `hlq run` needs neither."
 )
 
 
@@ -141,7 +140,7 @@ def _embed_a_few(project: Project, vectoriser: Vectoriser) -> str:
 def _connection(project: Project) -> str:
     ours = backend.our_backend(project)
     if ours is None:
-        return f"None of ours is connected, and only a start from Model settings needs one. {LOCAL_BACKEND}"
+        return f"None of ours is connected, and the dashboard needs none. {LOCAL_BACKEND}"
     if not ours.is_connected:
         hint = IN_A_CONTAINER if _is_local(ours.url) else ""
         raise HlqError(

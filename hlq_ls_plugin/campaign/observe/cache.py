@@ -146,7 +146,9 @@ class TaskCache:
         return [i for i, at in stamps.items() if i not in known or known[i].updated_at != at]
 
     def _read_changes(self, stamps: dict[int, str]) -> None:
-        self.reread(self._outdated(stamps))
+        later = self.store.get(Sync).reread_from  # where a read in parts will go on
+        outdated = self._outdated(stamps)
+        self.reread([i for i in outdated if later is None or i < later or i in self.tasks])
 
     def _check_predictions(self, counts: dict[str, int]) -> None:
         """Bulk changes to predictions leave no stamp, so compare the counts."""
