@@ -61,6 +61,11 @@ def test_an_llm_is_asked_within_its_budget_once_a_task_and_through_an_outage(new
             time.sleep(0.2)
         raise AssertionError(site.status)
 
+    def answer_once_the_llm_has(annotator):
+        while site.campaign._llm.llm.is_busy:
+            time.sleep(0.02)
+        annotator.answer_next()
+
     with serving(respond) as (url, seen):
         llm = {"llm_url": url, "llm_model": "oracle", "llm_budget": 90}
         site = new_site(tasks=tasks, labels=labels, epsilon=0.3, **llm)
@@ -76,7 +81,7 @@ def test_an_llm_is_asked_within_its_budget_once_a_task_and_through_an_outage(new
         until(lambda status: status.llm.answers >= 15)
         site.campaign.stop_asking_llm(patience=60)
         site.connect(site.url)
-        status = site.finish(annotator)
+        status = site.finish(annotator, turn=answer_once_the_llm_has)
         site.campaign.stop_asking_llm(patience=60)
     site.check()
     assert status.human_labels < 60 and "llm" not in status.notices

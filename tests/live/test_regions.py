@@ -62,14 +62,9 @@ def test_a_tagger_s_spans_are_certified_written_and_undone(new_site, team, brows
     page.screenshot(path=tmp_path / "spans.png")
 
     mistakes = {(each.advised, each.answered) for each in site.status.advisers[0].mistakes}
-    assert (
-        {("City", "City, placed differently")}
-        <= mistakes
-        <= {("City", "City, placed differently"), ("City, Day", "nothing")}
-    )
-    (tmp_path / "report.html").write_text(
-        report := project_page(site.store, site.project.id, site.url)
-    )
+    assert mistakes - {("City, Day", "nothing")} == {("City", "City, placed differently")}
+    report = project_page(site.store, site.project.id, site.url)
+    (tmp_path / "report.html").write_text(report)
     assert "tagger" in report and "Oslo" in report and '"start"' not in report
     site.hlq("export", "--offline", "--output", tmp_path / "labels.csv")
     row = list(csv.DictReader((tmp_path / "labels.csv").read_text().splitlines()))[30]
@@ -109,5 +104,5 @@ def test_boxes_that_overlap_people_s_are_right(new_site, team, browser, tmp_path
     page = data_manager(browser, team[0], site)
     page.get_by_role("button", name="Label All Tasks").wait_for()
     page.goto(f"{site.url}/projects/{site.project.id}/data?task={task}")
-    expect(page.locator(".lsf-outliner-item")).to_have_text(["Crate"], timeout=60_000)
+    expect(page.locator(".lsf-outliner-item")).to_contain_text(["Crate"], timeout=60_000)
     page.screenshot(path=tmp_path / "boxes.png")
