@@ -174,7 +174,7 @@ class Labeler:
         known = self._advice.adviser(adviser)
         if self.is_proved or n <= 0 or self._name != "adaptive":
             return np.empty(0, np.intp)
-        return worth_advice(self._job, self._predictor, known)[:n]
+        return worth_advice(self._job, self._predictor, self._strategy, known)[:n]
 
     # Telling
 
@@ -414,7 +414,7 @@ class Labeler:
             [PromisedOption(name, self._parts, self.classes) for name in self._promised_options],
         )
         points = self.features.points
-        student = Student(self.features, points) if self._has_content else None
+        student = Student(self.features) if self._has_content else None
         self._predictor = Predictor(
             self._answers,
             self.classes,

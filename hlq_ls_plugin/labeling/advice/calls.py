@@ -6,13 +6,14 @@ from scipy.special import expit
 from hlq_ls_plugin.arrays import Floats, Ints
 from hlq_ls_plugin.labeling.advice.advisers import Adviser
 from hlq_ls_plugin.labeling.advice.parameters import CALLS, TRUST
+from hlq_ls_plugin.labeling.audit.promise import Promise
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
-from hlq_ls_plugin.labeling.strategies.strategy import Job
+from hlq_ls_plugin.labeling.strategies.strategy import Job, Strategy
 
 QUANTILES = np.linspace(0.1, 0.9, 5)
 
 
-def worth_advice(job: Job, predictor: Predictor, adviser: Adviser) -> Ints:
+def worth_advice(job: Job, predictor: Predictor, strategy: Strategy, adviser: Adviser) -> Ints:
     """Rows that it has not been asked about, most useful first."""
     answers, weigher = job.answers, predictor.weigher()
     chosen = answers.labelled | (answers.open & answers.first.asked)  # for people
@@ -24,22 +25,30 @@ def worth_advice(job: Job, predictor: Predictor, adviser: Adviser) -> Ints:
     tried = int((chosen & adviser.asked).sum())
     if adviser not in weigher.skilled:
         return tests[: max(TRUST.enough_answers - tried, 0)]
+    tasks, calls = job.machine.labels_at_end, adviser.asked.sum()
+    if strategy.provable_errors() <= job.promise.allowance(tasks) and not job.promise.recall:
+        return tests[:0]  # a changed guess would only reopen the audit
     error = predictor.error()
-    allowance = job.promise.allowance(job.machine.labels_at_end)
-    limit = _error_left_to_people(error[answers.open], CALLS.errors_kept * allowance)
+    limit = _error_left_to_people(error[answers.open], job.promise, tasks)
     saving = _saving(error[unchosen], limit, weigher.added[adviser.name])
-    doubtful = unchosen[np.argsort(-saving)[: np.count_nonzero(saving > CALLS.least_saving)]]
-    rows = np.append(tests[: max(CALLS.trial - tried, 0)], doubtful)
+    best = np.argsort(-saving)
+    is_late = calls + np.arange(len(unchosen)) >= CALLS.usual_share * tasks
+    pays = saving[best] > np.where(is_late, CALLS.least_late_saving, CALLS.least_saving)
+    rows = np.append(tests[: max(CALLS.trial - tried, 0)], unchosen[best[pays]])
     if not weigher.has_content:
         return rows
-    most = min(CALLS.per_answer * chosen.sum(), CALLS.max_share * job.machine.labels_at_end)
-    return rows[: max(int(most - adviser.asked.sum()), 0)]
+    pace = CALLS.per_answer * min(CALLS.few_classes / len(job.classes), 1) ** 0.5
+    return rows[: max(int(pace * chosen.sum() - calls), 0)]
 
 
-def _error_left_to_people(error: Floats, errors_kept: float) -> float:
-    """The chance of error above which people must label a task."""
+def _error_left_to_people(error: Floats, promise: Promise, tasks: int) -> float:
+    """The chance of error above which people will have to label a task.
+
+    The guesses have yet to improve, so it is taken to be no lower than it usually ends.
+    """
     ordered = np.append(np.sort(error), 0.5)
-    return float(ordered[np.searchsorted(np.cumsum(ordered[:-1]), errors_kept)])
+    kept = np.searchsorted(np.cumsum(ordered[:-1]), CALLS.errors_kept * promise.allowance(tasks))
+    return min(max(float(ordered[kept]), CALLS.least_limit * promise.epsilon), 0.5)
 
 
 def _saving(error: Floats, limit: float, added: Floats) -> Floats:

@@ -47,9 +47,12 @@ class StudentParameters:
 @dataclass(frozen=True)
 class CallParameters:
     trial: int = 100  # answered tasks, which an adviser is always asked about
-    per_answer: float = 8.0  # calls, so that they follow what the learner finds doubtful
-    max_share: float = 0.5  # of the tasks
-    least_saving: float = 0.02  # human labels, expected from one call
+    per_answer: float = 12.0  # calls, so that they follow what the learner finds doubtful
+    few_classes: int = 5  # with more, it learns slower, and that falls with their square root
+    least_saving: float = 0.02  # human labels, expected from one call,
+    usual_share: float = 0.5  # until this share of the tasks has had one,
+    least_late_saving: float = 0.3  # and after that
+    least_limit: float = 4.0  # in epsilons: the lowest chance of error that needs a person
     errors_kept: float = 0.6  # of the allowance; the audit needs the rest as a margin
 
 

@@ -20,8 +20,8 @@ from hlq_ls_plugin.labeling.learning.learner import Learner, without_negligible
 
 
 class Student:
-    def __init__(self, features: TaskFeatures, points: Floats) -> None:
-        self._features, self._points = features, points
+    def __init__(self, features: TaskFeatures) -> None:
+        self._features = features
         self._by_class: list[sparse.csr_array] = []
         self._by_option: Floats = np.empty((0, 0))
         self._fitted_to: dict[str, Ints] = {}
@@ -58,8 +58,9 @@ class Student:
 
     def _linear_scores(self, examples: Ints, targets: Mask) -> Floats:
         """Ridge regression on the vectors and the words. Each fold is scored by the others."""
-        n, words = len(self._points), self._features.words
-        views = [self._points, *([words.of_tasks[:n]] if words else [])]
+        points, words = self._features.points, self._features.words
+        n = len(points)
+        views = [points, *([words.of_tasks[:n]] if words else [])]
         fold, mean = np.arange(n) % STUDENT.folds, targets.mean(axis=0, dtype=np.float32)
         fold[examples] = np.arange(len(examples)) % STUDENT.folds
         scores = np.empty((n, len(mean)), np.float32)
