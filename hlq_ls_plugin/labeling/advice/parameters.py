@@ -59,7 +59,9 @@ class CallParameters:
 @dataclass(frozen=True)
 class AccuracyParameters:
     least_answers: int = 10
-    misfit: float = 0.35  # the spread of the log of a count of errors, beyond the curve's own
+    # The true odds of an error over the curve's, as a gamma distribution's shape and scale. The
+    # curve is fitted to earlier, poorer guesses, so it is more often too high than too low.
+    misfit: tuple[float, float] = (2.0, 0.45)
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def _accuracy(
     posterior = curve_posterior(tests.margin, tests.wrong, tests.relevance)
     curves = rng.choice(len(posterior), SAMPLES, p=posterior)
     rates = np.array([error_rates(scores.margin[side])[curves] for side in (agrees, differs)])
-    odds = rates / (1 - rates) * rng.lognormal(0, ACCURACY.misfit, rates.shape)
+    odds = rates / (1 - rates) * rng.gamma(*ACCURACY.misfit, rates.shape)
     wrong_agreeing, wrong_differing = odds / (1 + odds)
     chances = (tests.wrong > 0) & checked[tests.row] & (codes[tests.row] != tests.guess)
     taken = np.count_nonzero(chances & (codes == predictor.human_labels())[tests.row])
