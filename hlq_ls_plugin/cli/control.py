@@ -43,7 +43,7 @@ def resume(
 ) -> None:
     """Carry on after a pause."""
     from hlq_ls_plugin.campaign.state.phases import TAKEN_BACK
-    from hlq_ls_plugin.reporting.advice import for_notice
+    from hlq_ls_plugin.reporting.next_steps import for_notice
 
     project = flags.chosen_project(project, url)
     with flags.state_of(url, state_dir).existing(project) as store:

@@ -1,4 +1,4 @@
-"""Things that a team lead should know. `advice.py` adds the commands that act on them."""
+"""Things that a team lead should know. `next_steps.py` adds the commands that act on them."""
 
 from collections.abc import Iterator
 from itertools import count

@@ -6,8 +6,8 @@ from hlq_ls_plugin.campaign.state.page_job import PageJob
 from hlq_ls_plugin.campaign.state.phases import ENDED, UNDER_WAY, Phase
 from hlq_ls_plugin.campaign.state.records import Activity, Record, Run, Settings
 from hlq_ls_plugin.campaign.state.store import Store
-from hlq_ls_plugin.reporting.advice import for_notice, for_phase
 from hlq_ls_plugin.reporting.findings import Adviser, LlmUse, Missed, Precision
+from hlq_ls_plugin.reporting.next_steps import for_notice, for_phase
 
 SUMMARIES = {
     Phase.EMPTY: "The project has no tasks yet. The run begins when some are imported.",
@@ -77,7 +77,7 @@ class Status(Record):
     running: bool = False
     is_served: bool = False  # `hlq serve` drives it whenever it runs
     is_changing: bool = False  # a command or a setting has yet to take effect
-    advice: str = ""  # the command that goes with the summary
+    next_step: str = ""  # the command that goes with the summary
     updated_at: str = ""
 
     @property
@@ -87,7 +87,7 @@ class Status(Record):
         parts = [SUMMARIES[self.phase]]
         if self.phase is Phase.FINISHED:
             parts += self._about_the_export()
-        return " ".join([*parts, self.advice]).strip()
+        return " ".join([*parts, self.next_step]).strip()
 
     @property
     def all_notices(self) -> dict[str, str]:
@@ -152,13 +152,13 @@ class Status(Record):
         saved = final if self.phase in ENDED else self.tasks - self.forecast
         return max(saved, 0) * self.seconds_per_label / 3600
 
-    def with_advice(self) -> "Status":
+    def with_next_steps(self) -> "Status":
         """For a reader who has a terminal and no buttons."""
         notices = {k: f"{text} {for_notice(self, k)}".strip() for k, text in self.notices.items()}
-        return self.but(advice=for_phase(self), notices=notices)
+        return self.but(next_step=for_phase(self), notices=notices)
 
     def as_deleted(self) -> "Status":
-        return self.but(phase=Phase.DELETED, error="", notices={}, withdrawal="", advice="")
+        return self.but(phase=Phase.DELETED, error="", notices={}, withdrawal="", next_step="")
 
     def for_scripts(self) -> dict[str, Any]:
         derived = {"labels_to_go": self.labels_to_go, "hours_saved": self.hours_saved}
@@ -187,7 +187,7 @@ def tasks(count: int) -> str:
 
 
 def load_status(store: Store, project_id: int) -> Status:
-    return bare_status(store, project_id).with_advice()
+    return bare_status(store, project_id).with_next_steps()
 
 
 def bare_status(store: Store, project_id: int) -> Status:

@@ -3,28 +3,15 @@
 import pytest
 from playwright.sync_api import expect
 
+from hlq_ls_plugin.campaign.state.phases import Phase
 from hlq_ls_plugin.campaign.state.records import Run
 from hlq_ls_plugin.demo.projects import choices_config
 from hlq_ls_plugin.web.report import project_page
 from tests.support.gallery import TEMPLATES
+from tests.support.screen import data_manager
 from tests.support.site import blob_tasks
 
 expect.set_options(timeout=60_000)
-
-
-def data_manager(browser, login, site):
-    page = browser.new_context(viewport={"width": 1400, "height": 800}).new_page()
-    page.set_default_timeout(60_000)
-    # The tips are fetched from the web by the server itself.
-    page.route(
-        lambda url: not url.startswith(login.url) or "heidi-tips" in url,
-        lambda route: route.abort(),
-    )
-    page.goto(f"{login.url}/user/login/?next=/projects/{site.project.id}/data")
-    page.fill("#email", login.email)
-    page.fill("#password", login.password)
-    page.keyboard.press("Enter")
-    return page
 
 
 def test_two_annotators_get_our_tasks_in_order_with_blank_forms(site, team, browser, tmp_path):
@@ -151,7 +138,7 @@ def test_the_report_reads_well_in_every_state(new_site, browser, tmp_path):
         part in text
         for part in (site.status.promise, markup, "<b>item", "Never seen", "hours saved")
     )
-    site.store.amend(Run, phase="failed", error="The disk is full.")
+    site.store.amend(Run, phase=Phase.FAILED, error="The disk is full.")
     assert "The disk is full." in shown("failed")
 
     site.hlq("report", "--offline", "--output", tmp_path / "report.html")
