@@ -64,9 +64,12 @@ class CostModel:
         later = replace(self.progress, sizes=left, shortfall=self.progress.shortfall - refund)
         return lessons + max(cheapest_plan(later, error).cost, 0)
 
-    def forecast(self) -> float:
+    def least_cost(self, power: float) -> float:
         """The labels needed to finish, with the best amount of learning first."""
         lessons = [0.0] + [self.labels * (growth - 1) for growth in GROWTHS]
-        # A low slope means that the classes overlap, and then learning is slow.
-        power = PLANS.forecast_power * self.curve.slope / CALIBRATION.prior_slope
         return min(self.cost_after(count, power) for count in lessons)
+
+    def forecast(self) -> float:
+        """A rough one, for choosing between plans."""
+        # A low slope means that the classes overlap, and then learning is slow.
+        return self.least_cost(PLANS.forecast_power * self.curve.slope / CALIBRATION.prior_slope)

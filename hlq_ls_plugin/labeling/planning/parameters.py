@@ -49,7 +49,6 @@ class SecondOpinionParameters:
     min_saving: float = 1.5  # in labels, expected from a second opinion that may earn credit
     random_share: float = 0.02  # of the answers get one anyway, to measure the disagreement
     enough_pairs: int = 25  # until this many tasks have two answers
-    usual_share: float = 0.08  # second opinions for each answer, beyond slips; for forecasts
     change_cost: float = 1.0  # scales the loss expected from changing a guess in the ledger
     patience: int = 3  # rounds, after which the plan stops counting on an awaited second opinion
 
@@ -65,8 +64,8 @@ class SearchParameters:
     limit: float = 0.9  # search labels for each other label; draws make up the rest of a doubling
     batch_gain: float = 0.01  # past the limit, what each batch must add to a weak class
     least_budget: int = 24  # labels that are kept for the draws that changed guesses need
+    straggler_share: float = 0.25  # of a batch; so few open questions hold up no certificate
     weak_recall: tuple[float, float] = (0.85, 0.9)  # for a common class, and for a rare one
-    usual_cost: float = 0.5  # search labels for each other label, for forecasts
 
 
 @dataclass(frozen=True)
@@ -87,12 +86,35 @@ class RecallParameters:
 
 
 @dataclass(frozen=True)
+class ForecastParameters:
+    """Fitted to traces of whole runs, which benchmarks/forecast.py scores. None of them steers."""
+
+    doubtful_margin: float = 0.15
+    # Hardness is the share of doubtful tasks, times the labels for each class.
+    unit_hardness: float = 0.42  # the learning curve's power is this over the hardness
+    power_range: tuple[float, float] = (0.1, 3.5)
+    cost_scale: float = 1.19
+    novelty_weight: float = 1.6
+    two_person_scale: float = 1.22  # changed guesses lose their weight
+    second_share: float = 0.03  # second opinions for each answer, beyond slips
+    search_labels: float = 80  # for rare classes,
+    search_share: float = 0.05  # and this many more for each other label
+    # From the middle to each end of the range, in the logarithm of the labels to come. They grow
+    # with the share of the tasks that the machine is expected to label.
+    low_spread: float = 0.3
+    low_growth: float = 0.55
+    high_spread: float = 0.25
+    high_growth: float = 0.95
+    bad_luck: float = 2.0  # times 1 / epsilon: the labels that an unexpected error in a draw costs
+
+
+@dataclass(frozen=True)
 class PilotParameters:
     """For scaling a pilot to a project. benchmarks/forecast.py measures them."""
 
     folds: int = 4
     # A pilot's rows are random, so they teach less than as many lessons would.
-    error_scale: float = 0.52
+    error_scale: float = 0.5  # of the errors that can be learnt away
     cost_scale: float = 0.76
     power: float = 0.76  # of the learning curve, at the error curve's usual slope
     slope_power: float = 1.6  # a low slope means that the classes overlap, and learning is slow
@@ -109,4 +131,5 @@ PLANS = PlanParameters()
 SECOND_OPINIONS = SecondOpinionParameters()
 SEARCH = SearchParameters()
 RECALL = RecallParameters()
+FORECAST = ForecastParameters()
 PILOT = PilotParameters()

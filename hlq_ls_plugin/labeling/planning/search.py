@@ -8,7 +8,7 @@ import numpy as np
 from hlq_ls_plugin.arrays import Floats, Ints, Mask, State, stored
 from hlq_ls_plugin.labeling.audit.answers import Answers
 from hlq_ls_plugin.labeling.learning.misses import Misses
-from hlq_ls_plugin.labeling.planning.parameters import SEARCH
+from hlq_ls_plugin.labeling.planning.parameters import FORECAST, SEARCH
 from hlq_ls_plugin.labeling.planning.rounds import batch_size
 
 
@@ -42,11 +42,11 @@ class RareSearch:
         self._chosen[rows] = True
         return rows
 
-    def forecast(self, misses: Misses, other_labels_to_go: float) -> float:
-        """The labels that the search still needs. It ranks nothing, so that it is quick."""
+    def forecast(self, misses: Misses, to_go: float) -> float:
+        """Its labels to come, beside `to_go` others. It ranks nothing, so that it is quick."""
         if not (misses.rarity[np.setdiff1d(misses.seen, misses.promised)] == 1).any():
             return 0
-        usual = SEARCH.usual_cost * (self._other_labels() + other_labels_to_go)
+        usual = FORECAST.search_labels + FORECAST.search_share * (self._other_labels() + to_go)
         return max(usual - self._spent(), self._batch())
 
     def _gain(self, misses: Misses, among: Mask) -> Floats:

@@ -35,6 +35,9 @@ class NoSearch(ClassSearch):
     def unadopted(self) -> Mask:
         return self._questions.available() & self._is_not_advice()
 
+    def forecast(self, other_labels_to_go: float) -> float:
+        return 0
+
     def _class_is_unseen(self) -> bool:
         return False
 

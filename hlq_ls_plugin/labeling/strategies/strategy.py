@@ -67,7 +67,7 @@ class Strategy(Protocol):
         """The bound that would hold if every open task got a machine label now."""
 
     def forecast(self, promise: Promise) -> float:
-        """An estimate of the answers still needed to keep `promise`."""
+        """An estimate of the tasks that people must still label to keep `promise`."""
 
     def missed(self, labels: Ints) -> dict[Any, Missed]:
         """For each class or option that people have given, what the final `labels` miss of it."""

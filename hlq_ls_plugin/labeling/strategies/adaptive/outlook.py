@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from hlq_ls_plugin.arrays import Floats, Ints
+from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.audit.ledger import share_of_delta
 from hlq_ls_plugin.labeling.audit.promise import Promise
 from hlq_ls_plugin.labeling.audit.recall import JointAudit
@@ -14,7 +14,8 @@ from hlq_ls_plugin.labeling.learning.calibration import ErrorCurve
 from hlq_ls_plugin.labeling.learning.misses import MissEstimator
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
 from hlq_ls_plugin.labeling.planning.costs import CostModel, in_bands
-from hlq_ls_plugin.labeling.planning.parameters import ROUNDS, TWO_PERSON_ROUNDS
+from hlq_ls_plugin.labeling.planning.learning_curve import labels_to_prove
+from hlq_ls_plugin.labeling.planning.parameters import FORECAST, ROUNDS, TWO_PERSON_ROUNDS
 from hlq_ls_plugin.labeling.planning.plan import AuditProgress
 from hlq_ls_plugin.labeling.planning.recall import RecallPlanner
 from hlq_ls_plugin.labeling.strategies.adaptive.questions import Questions
@@ -36,22 +37,16 @@ class Outlook:
         self._audits, self._audit = audits, audits.errors
         self._questions, self._second_opinions = questions, questions.second_opinions
 
-    def costs(
-        self, promise: Promise, hopeful: bool = False, curve: ErrorCurve | None = None
-    ) -> tuple[CostModel, Ints]:
+    def costs(self, promise: Promise, hopeful: bool = False) -> tuple[CostModel, Ints]:
         """The costs of keeping `promise`, and the band of each available task."""
-        curve = curve or self.curve(promise)
-        rounds = TWO_PERSON_ROUNDS if promise.second_opinions else ROUNDS
-        error = self.error(curve) * (rounds.optimism if hopeful else 1)
-        band, sizes, band_error = in_bands(error[self._questions.available()])
-        allowance = promise.allowance(self._job.machine.labels_at_end)
-        allowance = max(allowance - self._audit.reviewed_errors(), 0)
-        level, shortfall = self._audit.level, self._shortfall(self._audit, allowance, error)
-        if promise.people != self._job.promise.people:
-            level, shortfall = 0.0, self.shortfall_after_restart()
-        progress = AuditProgress(sizes, level, shortfall, allowance)
-        labels, head_start = self._questions.labels(), self._predictor.head_start()
-        return CostModel(progress, band_error, curve, labels, rounds, head_start), band
+        return self._costs(promise, hopeful, self.curve(promise), self._questions.available())
+
+    def labels_to_go(self, promise: Promise) -> float:
+        """Of the available tasks. The audits share their draws, so the costliest sets the price."""
+        available, unguessed = self._questions.available(), self._predictor.advice.unguessed()
+        recalls = [planner.forecast() for planner in self.recall_planners()]
+        errors = self._labels_for_errors(promise, available & ~unguessed)
+        return np.count_nonzero(available & unguessed) + max([errors, *recalls])
 
     def recall_planners(self) -> list[RecallPlanner]:
         awaited = self._job.answers.open | self._second_opinions.awaited(self._questions.rounds)
@@ -82,6 +77,32 @@ class Outlook:
 
     def shortfall_after_restart(self) -> float:
         return -math.log(self._job.promise.delta * share_of_delta(self._audit.restarts + 1))
+
+    def _labels_for_errors(self, promise: Promise, among: Mask) -> float:
+        if not among.any():
+            return 0
+        slips, curve = self._predictor.slips(), self.curve(promise)
+        if slips.team_slips and not promise.second_opinions:
+            # Few draws test the confident guesses, so the usual curve is slow to show slips.
+            curve = self._predictor.curve(second_opinions=True).with_slips(slips.overall_rate)
+        costs = self._costs(promise, False, curve, among)[0]
+        labels = labels_to_prove(costs, self._predictor, among, self._job.answers.first.current)
+        return labels * (FORECAST.two_person_scale if promise.second_opinions else 1)
+
+    def _costs(
+        self, promise: Promise, hopeful: bool, curve: ErrorCurve, among: Mask
+    ) -> tuple[CostModel, Ints]:
+        rounds = TWO_PERSON_ROUNDS if promise.second_opinions else ROUNDS
+        error = self.error(curve) * (rounds.optimism if hopeful else 1)
+        band, sizes, band_error = in_bands(error[among])
+        allowance = promise.allowance(self._job.machine.labels_at_end)
+        allowance = max(allowance - self._audit.reviewed_errors(), 0)
+        level, shortfall = self._audit.level, self._shortfall(self._audit, allowance, error)
+        if promise.people != self._job.promise.people:
+            level, shortfall = 0.0, self.shortfall_after_restart()
+        progress = AuditProgress(sizes, level, shortfall, allowance)
+        labels, head_start = self._questions.labels(), self._predictor.head_start()
+        return CostModel(progress, band_error, curve, labels, rounds, head_start), band
 
     def _shortfall(self, audit: SequentialAudit, allowance: int, error: Floats) -> float:
         """The evidence expected to be missing once the waiting tasks are answered."""

@@ -11,7 +11,6 @@ from hlq_ls_plugin.labeling.audit.recall import JointAudit
 from hlq_ls_plugin.labeling.learning.misses import MissEstimator
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
 from hlq_ls_plugin.labeling.missed import Missed, missed_by_learner, missed_by_option
-from hlq_ls_plugin.labeling.planning.parameters import SECOND_OPINIONS
 from hlq_ls_plugin.labeling.planning.recall import RecallStanding
 from hlq_ls_plugin.labeling.planning.second_opinions import SecondOpinions
 from hlq_ls_plugin.labeling.strategies.adaptive.outlook import Outlook
@@ -78,19 +77,11 @@ class Adaptive:
         return self._audit.provable_errors()
 
     def forecast(self, promise: Promise) -> float:
-        if not self._questions.available().any():
-            return len(self._questions.waiting())
-        slips, curve = self._predictor.slips(), self._outlook.curve(promise)
-        if slips.team_slips and not promise.second_opinions:
-            # Few draws test the confident guesses, so the usual curve is slow to show slips.
-            curve = self._predictor.curve(second_opinions=True).with_slips(slips.overall_rate)
-        # The audits share their draws, so the costliest one sets the price.
-        recalls = [planner.forecast() for planner in self._outlook.recall_planners()]
-        errors = self._outlook.costs(promise, curve=curve)[0].forecast()
-        firsts = len(self._questions.waiting()) + max([errors, *recalls])
-        firsts += self._search.forecast(firsts)
-        seconds = SECOND_OPINIONS.usual_share + slips.rate if promise.second_opinions else 0
-        return firsts * (1 + seconds)
+        labels: float = len(self._questions.waiting())
+        if self._questions.available().any():
+            labels += self._outlook.labels_to_go(promise)
+            labels += self._search.forecast(labels)
+        return labels
 
     def missed(self, labels: Ints) -> dict[Any, Missed]:
         misses, by_machine = self._misses(), self._machine.standing
