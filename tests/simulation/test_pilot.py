@@ -16,10 +16,9 @@ def test_an_easy_project_costs_little_more_than_its_pilot():
 def test_slips_cost_a_share_of_the_project_unless_there_are_second_opinions():
     X, y = blobs(300, classes=3)
     one, two = (
-        pilot.scaled(X, y, 50_000, 0, slips=0.2, second_opinions=both, seed=2)
-        for both in (False, True)
+        pilot.scaled(X, y, 50_000, 0, slips=0.2, second_opinions=both) for both in (False, True)
     )
-    assert one.middle > 15_000 and two.high < 2000 and one.high <= 50_000
+    assert one.middle > 20_000 and two.high < 2000 and one.high <= 50_000
 
 
 @pytest.mark.parametrize(

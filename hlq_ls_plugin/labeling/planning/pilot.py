@@ -1,7 +1,6 @@
 """What a whole project would cost, from guesses that were tested on a pilot of it."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,13 +25,13 @@ def project_cost(
     improve the guesses only if it `learns`, which takes more to go by than advice.
     """
     curve = fit_error_curve(margin, is_wrong.astype(float), np.ones(len(margin)))
-    scale = PILOT.error_scale if learns else 1
     _, sizes, error = in_bands(curve(margin))
+    if learns:
+        error -= (1 - PILOT.error_scale) * np.maximum(error - curve.floor, 0)
     shortfall = -math.log(promise.delta * share_of_delta(0))
     sizes *= (tasks - taught_by) / len(margin)
     progress = AuditProgress(sizes, 0.0, shortfall, promise.allowance(tasks))
-    curve = replace(curve, floor=scale * curve.floor)
-    costs = CostModel(progress, scale * error, curve, taught_by, ROUNDS)
+    costs = CostModel(progress, error, curve, taught_by, ROUNDS)
     power = learns * PILOT.power * (curve.slope / CALIBRATION.prior_slope) ** PILOT.slope_power
     lessons = taught_by * 2.0 ** np.arange(FEWEST_DOUBLINGS, math.log2(tasks / taught_by))
     cost = taught_by + min(costs.cost_after(count - taught_by, power) for count in lessons)
