@@ -83,8 +83,9 @@ def test_the_search_leaves_a_certificate_within_a_budget():
     assert finish(labeler, y).by_human.sum() <= 260 and searched(labeler) > 0
 
 
-def test_a_search_question_that_is_never_answered_does_not_hold_up_the_run():
-    X, y = with_rare_class(seed=2)
+@pytest.mark.parametrize("seed", [0, 1, 2, 3])
+def test_a_search_question_that_is_never_answered_does_not_hold_up_the_run(seed):
+    X, y = with_rare_class(seed=seed)
     labeler, stuck = Labeler(X, [0, 1, 2]), np.empty(0, int)
     while len(rows := np.setdiff1d(labeler.ask(at_least=len(stuck) + 1), stuck)):
         if not len(stuck):

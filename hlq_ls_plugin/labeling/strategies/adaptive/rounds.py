@@ -72,8 +72,8 @@ class Rounds:
             questions.second_opinions.ask(self._audits, self._price, questions.rounds, left)
 
     def least_certain(self, available: Mask, wanted: int, rng: np.random.Generator) -> Ints:
-        margin = self._predictor.scores().margin
-        return least_certain(self._job.tree, margin, available, wanted, rng)
+        margin, awaited = self._predictor.scores().margin, self._questions.waiting()
+        return least_certain(self._job.tree, margin, available, wanted, rng, awaited)
 
     def _adopt_guesses(self) -> None:
         """Bring the ledger's guesses up to date, where that pays.

@@ -8,6 +8,7 @@ from hlq_ls_plugin.labeling.learning.misses import MissEstimator
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
 from hlq_ls_plugin.labeling.planning.lessons import unvisited_centres
 from hlq_ls_plugin.labeling.planning.parameters import LESSONS, SEARCH
+from hlq_ls_plugin.labeling.planning.rounds import batch_size
 from hlq_ls_plugin.labeling.planning.search import RareSearch
 from hlq_ls_plugin.labeling.strategies.adaptive.questions import NO_ROWS, Questions
 from hlq_ls_plugin.labeling.strategies.strategy import Job
@@ -54,7 +55,10 @@ class ClassSearch:
             return bool(self._answers.open.any())
         if self._class_is_unseen() and len(self._questions.waiting()) + len(self.unsearched()) > 0:
             return True
-        among = self._searchable(self._answers.open)
+        # A round is worth waiting for, but its last few answers may never come.
+        waiting, batch = self._questions.waiting(), batch_size(self._questions.labels(), to_go=0)
+        is_awaited = len(waiting) > SEARCH.straggler_share * batch
+        among = self._searchable(self._answers.open if is_awaited else self._questions.available())
         return bool(among.any()) and self._rare.is_wanted(self._misses(), among, self.unadopted())
 
     def unadopted(self) -> Mask:
