@@ -8,6 +8,7 @@ from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling.learning.geometry import normalised
 from hlq_ls_plugin.labeling.learning.kernel_learner import KernelLearner
 from hlq_ls_plugin.labeling.learning.views import Views
+from hlq_ls_plugin.labeling.learning.words import Words
 from hlq_ls_plugin.labeling.planning.lessons import least_certain
 from hlq_ls_plugin.trees import RULES, Tree
 from tests.support.data import blobs, errors, finish, recomputed_bound, stored
@@ -77,6 +78,11 @@ def test_a_table_is_learnt_despite_huge_values_and_idle_columns():
     learner = KernelLearner(tree_of(table / table.std(axis=0)), None)
     guess = learner.scores(np.where(np.arange(2000) < 150, y, -1)).guess
     assert (guess != y).mean() < 0.1
+
+
+def test_texts_without_spaces_share_words():
+    words = Words(["我想要退款", "请给我退款吧", "天气很好", "天气不错"], []).of_tasks
+    assert (words[[0]] @ words[[1, 2]].T).toarray().astype(bool).tolist() == [[True, False]]
 
 
 def copied_task(answers):

@@ -39,8 +39,10 @@ class LearnerParameters:
     tuning_examples: int = 400  # in each group of answers that the sharpness is tuned on
     tuning_groups: int = 5
     retune_growth: float = 1.6  # the answers grow by this factor between two tunings
-    smoothing: float = 0.65  # the neighbours' share of a task's scores
-    smoothing_steps: int = 5
+    # The neighbours' share of a task's scores, and the steps that it spreads.
+    smoothing: tuple[float, int] = (0.4, 3)
+    # For neighbours in the learnt space. Not with words, whose evidence it would drown.
+    relinked_smoothing: tuple[float, int] = (0.65, 5)
     refit_share: float = 0.01  # of the answers; fewer new ones hardly move a guess
     first_relink: int = 60  # answers, before the neighbours are found in the learnt space
     relink_growth: float = 2.0

@@ -11,6 +11,8 @@ from hlq_ls_plugin.arrays import Ints
 
 MAX_FEATURES = 50_000
 MAX_CHARACTERS = 2_000
+UNSPACED = r"\u0e00-\u0e7f\u3040-\u9fff"  # in Thai, Japanese and Chinese, a character is a token
+TOKEN = rf"[^\W{UNSPACED}]+|\S"
 NAME_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")  # card_lost and CardLost are two words
 
 
@@ -23,7 +25,7 @@ class Words:
         self._classes = classes
         self._vectorizer = TfidfVectorizer(
             ngram_range=(1, 2),
-            token_pattern=r"\w+|[^\w\s]",
+            token_pattern=TOKEN,
             min_df=2,
             max_features=MAX_FEATURES,
             sublinear_tf=True,
