@@ -8,6 +8,7 @@ import json
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -17,44 +18,40 @@ from cases import VERSIONS, Case, load
 from tables import plot, print_tables
 from threadpoolctl import threadpool_limits
 
-from hlq_ls_plugin import Labeler
-from hlq_ls_plugin.simulation.run import score
+from hlq_ls_plugin.campaign.options import Options
+from hlq_ls_plugin.campaign.vectors import text_model_for
+from hlq_ls_plugin.embeddings.cache import Cache
+from hlq_ls_plugin.embeddings.encoder import embed
+from hlq_ls_plugin.embeddings.text import text_encoder
+from hlq_ls_plugin.simulation.run import simulate
 
 KEY = ("set", "version", "method", "epsilon", "seed")
 
 
-def run_ours(case: Case, method: str, epsilon: float, seed: int) -> dict:
-    """`method` is a strategy, then optionally "+texts" or "/TREE"."""
-    strategy, _, tree = method.removesuffix("+texts").partition("/")
-    case = Case(case.X, case.named_y, case.texts) if "+texts" in method else Case(case.X, case.y)
-    classes, sizes = np.unique(case.y, return_counts=True)
-    started, given, history = time.process_time(), 0, []
-    labeler = Labeler(
-        case.X,
-        classes,
-        epsilon=epsilon,
-        strategy=strategy,
-        tree=tree or "kmeans",
-        seed=seed,
-        texts=case.texts,
-    )
-    while not labeler.done:
-        rows = labeler.ask()
-        labeler.tell(rows, case.y[rows])
-        given += len(rows)
-        history.append((given, labeler.forecast()))
-    result = labeler.result()
-    found = score(case.y, result.labels, given, len(history), time.process_time() - started)
-    forecast = next(forecast for so_far, forecast in history if so_far >= given / 4)
-    sought = classes[sizes >= 0.005 * len(case.y)]
-    return {
-        **asdict(found),
-        "forecast_ok": abs(forecast / given - 1) <= 0.3,
-        "classes_shown": bool(np.isin(sought, case.y[result.by_human]).all()),
-    }
+def run_ours(case: Case, method: str, epsilon: float, seed: int, cache: Path) -> dict:
+    """`method` is a strategy, then optionally "+texts", "+models" or "/TREE".
+
+    "+models" starts from the raw texts, as `hlq simulate` does. The others keep the file's vectors.
+    """
+    name, _, content = method.partition("+")
+    strategy, _, tree = name.partition("/")
+    settings = {"epsilon": epsilon, "strategy": strategy, "tree": tree or "kmeans", "seed": seed}
+    X, y = case.X, case.y
+    if content:
+        y, settings["texts"] = case.named_y, case.texts
+    if content == "models":
+        model = text_model_for(case.texts, Options(), cache)
+        X = embed(case.texts, text_encoder(model.name), Cache(cache)).vectors
+        settings["cache_dir"] = cache if model.is_default else None
+    started = time.process_time()
+    found, labeler = simulate(X, y, **settings)
+    classes, sizes = np.unique(y, return_counts=True)
+    shown = np.isin(classes[sizes >= 0.005 * len(y)], y[labeler.result().by_human])
+    seconds = time.process_time() - started
+    return {**asdict(found), "seconds": seconds, "classes_shown": bool(shown.all())}
 
 
-def run_one(folder: Path, key: tuple) -> dict:
+def run_one(folder: Path, cache: Path, key: tuple) -> dict:
     name, version, method, epsilon, seed = key
     case = VERSIONS[version](load(folder / f"{name}.npz"), seed)
     if method == "bargain":
@@ -64,7 +61,7 @@ def run_one(folder: Path, key: tuple) -> dict:
             found = asdict(run_rival(case.X, case.y, epsilon, seed))
     else:
         with threadpool_limits(1):
-            found = run_ours(case, method, epsilon, seed)
+            found = run_ours(case, method, epsilon, seed, cache)
     return dict(zip(KEY, key, strict=True)) | found
 
 
@@ -73,8 +70,12 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--results", type=Path, required=True, help="runs found here are reused")
     parser.add_argument(
-        "--methods", nargs="+", default=["adaptive", "adaptive+texts", "paper", "bargain"]
+        "--methods",
+        nargs="+",
+        default=["adaptive", "adaptive+texts", "adaptive+models", "paper", "bargain"],
     )
+    parser.add_argument("--cache", type=Path, default=Path("cache"), help="for the texts' vectors")
+    parser.add_argument("--sets", nargs="+", help="if not all in the folder")
     parser.add_argument("--versions", nargs="+", default=["whole"], choices=VERSIONS)
     parser.add_argument("--epsilons", nargs="+", default=[0.05, 0.02], type=float)
     parser.add_argument("--seeds", type=int, default=10)
@@ -82,14 +83,13 @@ def main() -> None:
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
 
-    names = sorted(path.stem for path in args.folder.glob("*.npz"))
+    names = args.sets or sorted(path.stem for path in args.folder.glob("*.npz"))
     wanted = [
         key
         for key in product(
             names, args.versions, args.methods, args.epsilons, range(100, 100 + args.seeds)
         )
-        if "+texts" not in key[2]
-        or (key[1] == "whole" and (args.folder / f"{key[0]}.csv").exists())
+        if "+" not in key[2] or (key[1] == "whole" and (args.folder / f"{key[0]}.csv").exists())
     ]
     args.results.touch()
     runs = {
@@ -99,7 +99,7 @@ def main() -> None:
     missing = [key for key in wanted if key not in runs]
     with ProcessPoolExecutor(args.processes) as pool, args.results.open("a") as results:
         for key, run in zip(
-            missing, pool.map(run_one, [args.folder] * len(missing), missing), strict=True
+            missing, pool.map(partial(run_one, args.folder, args.cache), missing), strict=True
         ):
             runs[key] = run
             print(json.dumps(run), file=results, flush=True)

@@ -38,7 +38,7 @@ def print_tables(runs: pandas.DataFrame, baselines: dict) -> None:
         seconds=("seconds", "mean"),
     )
     markdown(detail.round({"labels": 0, "p90": 0, "rounds": 0, "seconds": 1}).round(3))
-    measures = [name for name in ("over", "forecast_ok", "classes_shown") if name in runs]
+    measures = [name for name in ("over", "classes_shown") if name in runs]
     markdown(
         runs.astype(dict.fromkeys(measures, float))
         .groupby(["method", "version"])[measures]
