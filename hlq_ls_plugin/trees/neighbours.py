@@ -19,10 +19,7 @@ def closeness(queries: Floats, targets: Floats) -> Floats:
 
 
 def neighbour_graph(tree: Tree) -> sparse.csr_array:
-    """A matrix whose product with any values gives each task a mean over its neighbours.
-
-    A neighbour's weight is 1 over its rank.
-    """
+    """A matrix whose product with any values gives each task the mean over its neighbours."""
     n = len(tree.order)
     k = min(NEIGHBOURS + 1, n)
     centres = np.array([leaf.centre for leaf in tree.leaves])
@@ -38,12 +35,9 @@ def neighbour_graph(tree: Tree) -> sparse.csr_array:
         targets = tree.points[candidates]
         for rows in np.array_split(tree.rows(group), group.size // CANDIDATES + 1):
             close = closeness(tree.points[rows], targets)
-            top = np.argpartition(close, -k, axis=1)[:, -k:]
-            nearest_first = np.argsort(-np.take_along_axis(close, top, axis=1), axis=1)
-            nearest[rows] = candidates[np.take_along_axis(top, nearest_first, axis=1)]
+            nearest[rows] = candidates[np.argpartition(close, -k, axis=1)[:, -k:]]
     starts = np.arange(0, n * k + 1, k)
-    is_other = nearest != np.arange(n)[:, None]
-    weights = is_other / np.maximum(is_other.cumsum(axis=1, dtype=np.float32), 1)
-    edges = sparse.csr_array((weights.ravel(), nearest.ravel(), starts), shape=(n, n))
+    is_other = (nearest != np.arange(n)[:, None]).ravel().astype(np.float32)
+    edges = sparse.csr_array((is_other, nearest.ravel(), starts), shape=(n, n))
     edges = edges + edges.T
     return sparse.csr_array(sparse.diags_array(1 / np.maximum(edges.sum(axis=1), 1)) @ edges)

@@ -28,7 +28,7 @@ class KernelLearner:
         self._views = Views(tree.points, added, words)
         self._metric = Metric(self._views.points)
         self._space = self._views.points @ self._metric.weighted(self._views.weights).plain()
-        self._graph, self._smoothing = neighbour_graph(tree), LEARNER.smoothing
+        self._graph = neighbour_graph(tree)
         self._sharpness = KERNEL.first_sharpness
         self._tuned_at = self._linked_at = 0
         self._latest: Scores | None = None
@@ -67,13 +67,11 @@ class KernelLearner:
             self._sharpness = adjusted_sharpness(self._sharpness, cache(loss_at))
 
     def _relink(self, known: int) -> None:
-        """Find the neighbours anew, in the space that has been learnt."""
+        """Find the neighbours in the learnt space, since the tree knows only the first view."""
         is_due = known > max(LEARNER.first_relink, LEARNER.relink_growth * self._linked_at)
-        if is_due and VIEWS.min_rows <= len(self._space) <= VIEWS.max_rows:
+        if is_due and self._views.is_mixed and len(self._space) <= VIEWS.max_rows:
             index = Tree(self._space, RULES["kmeans"], LEARNER.index_leaf_size)
             self._graph, self._linked_at = neighbour_graph(index), known
-            if not self._words:
-                self._smoothing = LEARNER.relinked_smoothing
 
     def _targets(self, answers: Ints) -> Mask:
         return answers[:, None] == np.unique(answers)
@@ -108,14 +106,14 @@ class KernelLearner:
 
     def _smoothed(self, scores: sparse.csr_array, labels: Ints) -> Iterator[Floats]:
         """Mix each task's scores with its neighbours', a block of classes at a time."""
-        known, (share, steps) = np.flatnonzero(labels >= 0), self._smoothing
+        known = np.flatnonzero(labels >= 0)
         for first, mixed in dense_blocks(scores):
             answered = labels[known, None] == first + np.arange(mixed.shape[1])
             mixed[known] = answered
-            own = (1 - share) * mixed
-            for _ in range(steps):
+            own = (1 - LEARNER.smoothing) * mixed
+            for _ in range(LEARNER.smoothing_steps):
                 mixed = self._graph @ mixed
-                mixed *= share
+                mixed *= LEARNER.smoothing
                 mixed += own
                 mixed[known] = answered
             yield mixed

@@ -39,10 +39,8 @@ class LearnerParameters:
     tuning_examples: int = 400  # in each group of answers that the sharpness is tuned on
     tuning_groups: int = 5
     retune_growth: float = 1.6  # the answers grow by this factor between two tunings
-    # The neighbours' share of a task's scores, and the steps that it spreads.
-    smoothing: tuple[float, int] = (0.4, 3)
-    # For neighbours in the learnt space. Not with words, whose evidence it would drown.
-    relinked_smoothing: tuple[float, int] = (0.65, 5)
+    smoothing: float = 0.4  # the neighbours' share of a task's scores
+    smoothing_steps: int = 3
     refit_share: float = 0.01  # of the answers; fewer new ones hardly move a guess
     first_relink: int = 60  # answers, before the neighbours are found in the learnt space
     relink_growth: float = 2.0
@@ -57,15 +55,18 @@ class ViewParameters:
     min_rows: int = 2000
     max_rows: int = 80_000
     max_columns: int = 100  # more are taken for an embedding, whose columns mean nothing alone
+    skewed_below: float = 0.7  # deviations, from a column's least value to its median
     min_examples: int = 60
     max_examples: int = 700
     shares: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75, 0.95)
     first_share: float = 0.5  # of added vectors
-    sharpnesses: tuple[float, ...] = (0.5, 2.0)
-    change_must_gain: float = 0.01
+    sharpnesses: tuple[float, ...] = (0.5, 2.0, 8.0)
+    # Shares of the loss. Lessons are the tasks that the views in use find hard, which flatters
+    # any other view.
+    change_must_gain: float = 0.02
+    table_must_gain: float = 0.12
     trees: int = 30
     least_relevance: float = 0.05  # where the mean is 1; a class may still be unseen
-    power: float = 0.5
 
 
 @dataclass(frozen=True)
