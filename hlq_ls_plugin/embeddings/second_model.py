@@ -32,7 +32,7 @@ MIN_ANSWERS = 40  # before these, a forecast says little
 MIN_TO_GO = 100
 GROWTH = 1.25  # of the answers, between two looks at the forecast
 
-_one_project_at_a_time = Lock()
+_encoder_lock = Lock()  # a tokenizer cannot serve two threads at once
 
 
 class Stopped(Exception):
@@ -78,7 +78,7 @@ class SecondModel:
             for part in _parts(distinct):
                 if not is_wanted():
                     raise Stopped
-                with _one_project_at_a_time:
+                with _encoder_lock:
                     found.append(embed(part, second_encoder(), vector_cache).vectors)
                 advance(len(part))
         vectors = np.vstack(found or [np.zeros((1, 1), np.float32)])
@@ -94,7 +94,7 @@ def is_installed() -> bool:
 def how_to_install(saving: int) -> str:
     return (
         f"A second text model would save about {saving:,} answers, going by our benchmarks, where "
-        f"it saved from almost none to half. In your copy of hlq, run: {missing_extra('models')} "
+        f"it saved from almost none to over a third. In your copy of hlq, run: {missing_extra('models')} "
         "and start again. Every answer is kept."
     )
 
