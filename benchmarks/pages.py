@@ -91,7 +91,10 @@ def store_run(store: Store, n: int, labels: Sequence[str], config: str = "") -> 
                 )
                 for number in np.unique(cluster)
             ],
-            doubts=[found.Doubt(task=r + 1, other=names[label[r] - 1], by="audit") for r in wrong],
+            doubts=[
+                found.Doubt(int(r) + 1, None if config == SPANS else names[label[r] - 1], "audit")
+                for r in wrong
+            ],
         ),
     )
     words = "which is about as long as a question to a bank, or a short review"
@@ -119,11 +122,14 @@ def main() -> None:
         with TestClient(app, base_url="http://localhost") as client:
             time.sleep(5)  # the server has started, and has listed the projects
             for path in ["/", *(f"/projects/1{path}" for path in ["", *paths])]:
+                began = time.process_time()
                 replies = [client.get(path).raise_for_status() for _ in range(9)]
+                cpu = (time.process_time() - began) / len(replies)
                 seconds = [reply.elapsed.total_seconds() for reply in replies]
                 print(
                     f"{path}: median {statistics.median(seconds):.3f} s, "
-                    f"slowest {max(seconds):.3f} s, {len(replies[0].content) / 1e3:,.0f} kB"
+                    f"slowest {max(seconds):.3f} s, mean CPU time {cpu:.3f} s, "
+                    f"{len(replies[0].content) / 1e3:,.0f} kB"
                 )
         started = time.perf_counter()
         size = len(project_page(store, 1, studio)) / 1e6

@@ -99,16 +99,17 @@ def clusters(results: Results) -> list[ClusterRow]:
     return sorted(found, key=lambda row: (-row.wrong / (row.draws + MIN_DRAWS), -row.doubt))
 
 
-def confused(results: Results) -> dict[Pair, list[int]]:
+def confused(results: Results) -> dict[Pair, set[int]]:
     """The rows that were given both labels of a pair: by two people, or by a person and by us."""
-    rows_of: dict[Pair, list[int]] = defaultdict(list)
-    for row, doubts in results.doubts.items():
-        label = str(results.label_at(row))
-        others = {
-            d.other for d in doubts if d.other and (results.shows_guesses or d.by == "person")
-        }
-        for other in others - {label}:
-            rows_of[min(label, other), max(label, other)].append(row)
+    rows_of: dict[Pair, set[int]] = defaultdict(set)
+    names, codes, shows_guesses = (
+        results.outcome.names,
+        results.outcome.label,
+        results.shows_guesses,
+    )
+    for row, (_, other, by) in results.doubts:
+        if other and (shows_guesses or by == "person") and other != (label := names[codes[row]]):
+            rows_of[min(label, other), max(label, other)].add(row)
     return dict(sorted(rows_of.items(), key=lambda item: (-len(item[1]), item[0])))
 
 

@@ -1,6 +1,6 @@
 """The clusters, classes, annotators and examples that the report describes."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from hlq_ls_plugin.campaign.state.records import Record
 
@@ -15,8 +15,11 @@ class Suspect(Example):
     suggested: str
 
 
-class Doubt(Record):
-    """A task that a person has labelled, and another label that it was given."""
+class Doubt(NamedTuple):
+    """A task that a person has labelled, and another label that it was given.
+
+    There can be thousands, and as records they would slow every page.
+    """
 
     task: int
     other: str | None  # None for a guess of spans or boxes

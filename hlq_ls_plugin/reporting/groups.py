@@ -60,7 +60,7 @@ def _pair(results: Results, first: str, second: str) -> Group | None:
     rows = results.doubtful_first(np.flatnonzero(np.isin(results.outcome.label, codes)))
     title = f"{results.labels.text(first)} or {results.labels.text(second)}"
     order = "First come the tasks that were given both labels, then the most doubtful with either."
-    return Group(title, order, _led_by(np.array(confused), rows))
+    return Group(title, order, _led_by(np.array([*confused]), rows))
 
 
 def _listed(results: Results, heading: str) -> Group | None:

@@ -1,6 +1,5 @@
 """A run's stored labels and findings, joined for the pages."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,32 +65,32 @@ class Results:
         """Before its certificate no guess is shown, not even about a task that is answered."""
         return bool(self.status.promise)
 
-    @cached_property
-    def classes_of_label(self) -> list[list[Class]]:
-        return [self.labels.classes_in(label) for label in self.outcome.names]
+    def classes_of(self, code: int) -> list[Class]:
+        return self.labels.classes_in(self.outcome.names[code])
 
     @cached_property
     def labels_of_class(self) -> dict[Class, list[int]]:
         """Those that the form lists come first, in its order."""
         found: dict[Class, list[int]] = {listed: [] for listed in self.labels.listed()}
-        for code, classes in enumerate(self.classes_of_label):
-            for each in classes:
+        for code in range(0 if self.form.questions.has_regions else len(self.outcome.names)):
+            for each in self.classes_of(code):
                 found.setdefault(each, []).append(code)
         return found
 
     @cached_property
-    def doubts(self) -> dict[int, list[Doubt]]:
-        """By row."""
-        suspects = self.findings.suspects
-        doubts = [Doubt(task=s.task, other=s.suggested, by="learner") for s in suspects]
+    def doubts(self) -> list[tuple[int, Doubt]]:
+        """Each with its row. The findings can be older than the labels, so some have lapsed."""
+        doubts = [Doubt(s.task, s.suggested, "learner") for s in self.findings.suspects]
         doubts += self.findings.doubts
-        rows = self._nearest_rows([doubt.task for doubt in doubts])
-        found: dict[int, list[Doubt]] = defaultdict(list)
-        for row, doubt in zip(rows.tolist(), doubts, strict=True):
-            is_current = self.outcome.task_id[row] == doubt.task and self.is_human[row]
-            if is_current and (doubt.by == "audit" or doubt.other != self.label_at(row)):
-                found[row].append(doubt)
-        return dict(found)
+        outcome, tasks = self.outcome, [doubt.task for doubt in doubts]
+        rows = np.minimum(np.searchsorted(outcome.task_id, tasks), len(outcome.task_id) - 1)
+        stands = (outcome.task_id[rows] == tasks) & self.is_human[rows]
+        columns = (rows.tolist(), outcome.label[rows].tolist(), stands.tolist(), doubts)
+        return [
+            (row, doubt)
+            for row, code, is_standing, doubt in zip(*columns, strict=True)
+            if is_standing and (doubt.by == "audit" or doubt.other != outcome.names[code])
+        ]
 
     @cached_property
     def is_human(self) -> Mask:
@@ -108,8 +107,7 @@ class Results:
         return np.flatnonzero(np.isin(self.outcome.task_id, list(task_ids)))
 
     def doubted(self, *by: str) -> Ints:
-        rows = [row for row, doubts in self.doubts.items() if any(d.by in by for d in doubts)]
-        return np.array(rows, np.intp)
+        return np.unique([row for row, doubt in self.doubts if doubt.by in by]).astype(np.intp)
 
     def doubtful_first(self, rows: Ints) -> Ints:
         return rows[np.argsort(-self._doubt[rows], kind="stable")]
@@ -122,16 +120,17 @@ class Results:
     def _doubt(self) -> Floats:
         doubt = np.where(self.is_human, 0.0, -1.0)
         doubt[self.is_machine] = 1 - np.nan_to_num(self.outcome.confidence[self.is_machine])
-        for row, doubts in self.doubts.items():
-            doubt[row] = max(DOUBT_BY[each.by] for each in doubts)
+        for by, chance in sorted(DOUBT_BY.items(), key=lambda item: item[1]):
+            doubt[self.doubted(by)] = chance
         return doubt
 
-    def _nearest_rows(self, task_ids: list[int]) -> Ints:
-        ids = self.outcome.task_id
-        return np.minimum(np.searchsorted(ids, task_ids), len(ids) - 1)
+    @cached_property
+    def _doubted_rows(self) -> Ints:
+        return np.array([row for row, _ in self.doubts], np.intp)
 
     def _shown(self, row: int, data: Data) -> ShownTask:
         label = self.label_at(row)
+        doubts = [self.doubts[i][1] for i in np.flatnonzero(self._doubted_rows == row)]
         return ShownTask(
             id=int(self.outcome.task_id[row]),
             text=previews.text_in(self.form, data),
@@ -139,7 +138,7 @@ class Results:
             label=None if label is None else self.labels.text(label, data),
             source=SOURCES[self.outcome.source[row]],
             confidence=float(self.outcome.confidence[row]),
-            notes=[self._note(doubt, data) for doubt in self.doubts.get(row, [])],
+            notes=[self._note(doubt, data) for doubt in doubts],
         )
 
     def _note(self, doubt: Doubt, data: Data) -> str:

@@ -1,5 +1,6 @@
 """The ML backend protocol, whose endpoints answer at once, joined with the pages."""
 
+import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -72,6 +73,7 @@ def create_app(settings: ServeSettings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        gc.freeze()  # a collection that walks all the libraries would hold up a page
         site.projects.latest()
         with site.supervisor.running():
             yield

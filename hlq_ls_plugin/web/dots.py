@@ -54,8 +54,11 @@ def drawn_rows(results: Results, most: int) -> Ints:
 def dots(results: Results, legend: Legend, rows: Ints) -> dict[str, Any]:
     """Each dot has a `kind`, which gives its colour and the classes that it belongs to."""
     outcome = results.outcome
-    codes, kind = np.unique(outcome.label[rows], return_inverse=True)
-    classes = [results.classes_of_label[code] if code >= 0 else None for code in codes.tolist()]
+    labels = outcome.label[rows]
+    if results.form.questions.has_regions:  # nearly every label differs, and none has a class
+        labels = np.minimum(labels, 0)
+    codes, kind = np.unique(labels, return_inverse=True)
+    classes = [results.classes_of(code) if code >= 0 else None for code in codes.tolist()]
     x, y = (outcome.place[rows].astype(float) * GRID).astype(int).T.tolist()
     return {
         "grid": GRID,

@@ -98,7 +98,7 @@ def test_lists_put_the_doubtful_first_and_a_cluster_its_wrong_draws(served):
 def test_no_guess_is_shown_before_the_certificate(served):
     store_run(served.store, 200, ["cat"])
     suspect = Suspect(task=5, image=None, label="cat", suggested="secret")
-    doubts = [doubt.but(other="secret") for doubt in served.store.get(Findings).doubts]
+    doubts = [doubt._replace(other="secret") for doubt in served.store.get(Findings).doubts]
     served.store.amend(Findings, suspects=[suspect], doubts=doubts)
     client = served.client()
 
