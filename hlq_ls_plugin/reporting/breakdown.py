@@ -60,6 +60,10 @@ def classes(results: Results) -> list[ClassRow]:
         np.bincount(outcome.label[among], minlength=len(outcome.names))
         for among in (results.is_human, results.is_machine)
     )
+    wholes = {}
+    if results.form.questions.has_parts:  # the learner may have judged labels whole all the same
+        judged = [(c, name) for c, name in enumerate(outcome.names) if name in findings.missed]
+        wholes = {Class(name, results.labels.text(name)): [code] for code, name in judged}
     rows = [
         ClassRow(
             of=each,
@@ -68,7 +72,7 @@ def classes(results: Results) -> list[ClassRow]:
             precision=findings.precision.get(each.key),
             missed=findings.missed.get(each.key),
         )
-        for each, codes in results.labels_of_class.items()
+        for each, codes in (results.labels_of_class | wholes).items()
     ]
     return sorted(rows, key=lambda row: row.strength)
 

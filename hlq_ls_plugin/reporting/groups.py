@@ -38,11 +38,13 @@ def _second_look(results: Results) -> Group:
 
 
 def _class(results: Results, key: str) -> Group | None:
-    for each, codes in results.labels_of_class.items():
-        if each.key == key:
-            rows = np.flatnonzero(np.isin(results.outcome.label, codes))
-            return Group(results.labels.title(key), DOUBTFUL_FIRST, results.doubtful_first(rows))
-    return None
+    names = results.outcome.names
+    whole = [names.index(key)] if key in names else None
+    codes = next((c for each, c in results.labels_of_class.items() if each.key == key), whole)
+    if codes is None:
+        return None
+    rows = np.flatnonzero(np.isin(results.outcome.label, codes))
+    return Group(results.labels.title(key), DOUBTFUL_FIRST, results.doubtful_first(rows))
 
 
 def _cluster(results: Results, number: str) -> Group | None:

@@ -1,5 +1,7 @@
 """How the provable error has fallen as answers came in."""
 
+from collections.abc import Iterator
+
 from hlq_ls_plugin.campaign.state.records import Record
 
 MAX_POINTS = 400
@@ -13,3 +15,10 @@ class History(Record):
         step = 2 ** (answers // MAX_POINTS).bit_length()
         first_in_step = {p[0] // step: p for p in reversed(self.points) if p[0] < answers}
         return History(points=[*sorted(first_in_step.values()), (answers, provable)])
+
+    def lowest(self, epsilon: float) -> Iterator[tuple[int, float]]:
+        """The lowest so far. It starts afresh where a proof of `epsilon` was lost."""
+        best = 1.0
+        for answers, share in self.points:
+            best = share if best <= epsilon else min(best, share)
+            yield answers, best

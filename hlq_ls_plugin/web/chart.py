@@ -16,6 +16,7 @@ class Chart:
     """Places are percents of the plot, from its top left. The error's scale is logarithmic."""
 
     line: list[tuple[float, float]]
+    lowest: list[tuple[float, float]]  # of the line so far
     target: float
     forecast: tuple[float, float, float] | None  # where the line may reach the target
     budget: float | None
@@ -30,17 +31,18 @@ def chart(history: History, status: Status, budget: int) -> Chart | None:
     if status.labels_to_go and status.forecast and status.forecast_range:
         ends = (status.forecast_range[0], status.forecast, status.forecast_range[1])
     widest = 1.04 * max(history.points[-1][0], ends[-1] if ends else 0, 20)
-    lowest = status.epsilon / 1.6
+    floor = status.epsilon / 1.6
 
     def x(answers: float) -> float:
         return round(100 * answers / widest, 2)
 
     def y(share: float) -> float:
-        return round(100 * math.log(max(share, lowest)) / math.log(lowest), 2)
+        return round(100 * math.log(max(share, floor)) / math.log(floor), 2)
 
     target = y(status.epsilon)
     return Chart(
         line=[(x(answers), y(share)) for answers, share in history.points],
+        lowest=[(x(n), y(share)) for n, share in history.lowest(status.epsilon)],
         target=target,
         forecast=(x(ends[0]), x(ends[1]), x(ends[2])) if ends else None,
         budget=x(budget) if 0 < budget < widest else None,

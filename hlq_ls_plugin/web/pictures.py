@@ -3,7 +3,7 @@
 import base64
 import time
 from collections.abc import Collection
-from functools import cached_property
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from hlq_ls_plugin.campaign.options import names_in
@@ -17,6 +17,8 @@ from hlq_ls_plugin.studio.media import Media
 
 REPORT_SECONDS = 30  # for all the images of a file
 
+_media = lru_cache(maxsize=16)(Media)  # making one can take longer than a page does
+
 
 class Pictures:
     """Opening a page fetches only from Label Studio and from the hosts of --allow-hosts."""
@@ -28,16 +30,10 @@ class Pictures:
         examples = [*findings.suspects, *(e for each in findings.clusters for e in each.examples)]
         self._stored = {example.task: example.image for example in examples if example.image}
         allowed = names_in(store.get(Settings).accepted.given.get("allow_hosts", "").lower())
-        self._studio, self._allowed = studio, allowed
+        self._studio, self._allowed = studio, tuple(allowed)
         own = [urlsplit(url).netloc for url in (studio.url, browser_url)] if studio else []
         self._hosts: Collection[str] = {*allowed, *own}
         self._deadline = time.monotonic() + REPORT_SECONDS
-
-    @cached_property
-    def _media(self) -> Media:
-        """Only when needed: with a private authority, making it takes longer than a page."""
-        assert self._studio, "without one, `has` is true only of stored thumbnails"
-        return Media(self._studio, self._allowed)
 
     def has(self, task: ShownTask) -> bool:
         may_fetch = self._studio and task.image and previews.is_held_by(task.image, self._hosts)
@@ -46,8 +42,8 @@ class Pictures:
     def jpeg(self, task: ShownTask) -> bytes | None:
         if task.id in self._stored:
             return base64.b64decode(self._stored[task.id])
-        if task.image and self.has(task):
-            return previews.thumbnail(self._media, task.id, task.image)
+        if self._studio and task.image and self.has(task):
+            return previews.thumbnail(_media(self._studio, self._allowed), task.id, task.image)
         return None
 
     def inline(self, task: ShownTask) -> str | None:

@@ -123,8 +123,11 @@ def test_no_guess_is_shown_before_the_certificate(served):
 )
 def test_labels_are_never_raw_json(served, config, labels, words):
     store_run(served.store, 200, list(map(json.dumps, labels)), config)
+    if config == SPANS:
+        served.store.amend(Findings, precision={}, missed={})
     client = served.client()
     shown = [client.get(f"/projects/1{path}").text for path in ("", "/tasks", "/promise")]
+    assert ("Whole answers" in shown[0]) == (config == FORM)
     text = " ".join(texts(page)[0] for page in [*shown, project_page(served.store, 1, "")])
     assert words in text and not set("{[") & set(text)
 
@@ -182,3 +185,8 @@ def test_the_history_stays_short_and_spans_the_run():
     assert (given[0], given[-1]) == (0, 2997) and len(given) <= MAX_POINTS + 1
     assert max(np.diff(given)) < 30
     assert history.after(10, 0.9).points[-1] == (10, 0.9), "answers can be deleted"
+
+
+def test_the_lowest_error_so_far_starts_afresh_after_a_withdrawal():
+    history = History(points=list(enumerate([1, 0.2, 0.6, 0.04, 0.3, 0.5])))
+    assert [share for _, share in history.lowest(0.05)] == [1, 0.2, 0.2, 0.04, 0.3, 0.3]
