@@ -101,10 +101,15 @@ class Change:
         return found
 
     def _price(self, options: Options) -> Price | None:
-        if not (self.results and self.status.forecast):
+        status = self.status
+        if not (self.results and status.forecast):
             return None
-        found = self.results.findings.prices
-        return prices.price_of(found, options.epsilon, options.second_opinions)
+        promise = options.model_dump(include={"epsilon", "second_opinions"})
+        is_own = (status.epsilon, self.before.second_opinions) == tuple(promise.values())
+        if is_own and status.forecast_range and not status.is_changing:  # this one is fresher
+            low, high = status.forecast_range
+            return Price(low=low, middle=status.forecast, high=high, **promise)
+        return prices.price_of(self.results.findings.prices, **promise)
 
 
 def _recall_in(fields: Fields, before: dict[str, float]) -> dict[str, float]:

@@ -45,6 +45,7 @@ def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
         expect(page.locator("main")).to_contain_text("Embedded 5 of the first 5 tasks")
         expect(page.locator("main")).to_contain_text("at most 25% of the labels wrong")
         assert site.queue() == []
+        page.screenshot(path=tmp_path / "plan.png", full_page=True)
         press("Start the run")
         reaches("labelling")
         assert site.queue() and backends(site.project) == []
