@@ -98,7 +98,7 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", type=int, default=[1000, 3000, 10**9])
     parser.add_argument("--epsilons", nargs="+", type=float, default=[0.05, 0.02])
     parser.add_argument("--people", nargs="+", type=int, default=[1, 2], choices=[1, 2])
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[500])
     args = parser.parse_args()
 
     args.results.touch()
@@ -107,8 +107,8 @@ def main() -> None:
     for path in args.files:
         whole = load(path)
         sizes = sorted({min(rows, len(whole.y)) for rows in args.rows})
-        teams, seeds = [people == 2 for people in args.people], range(500, 500 + args.seeds)
-        for key in product([path.stem], sizes, args.epsilons, teams, seeds):
+        teams = [people == 2 for people in args.people]
+        for key in product([path.stem], sizes, args.epsilons, teams, args.seeds):
             if key not in known:
                 with threadpool_limits(1), args.results.open("a") as results:
                     known[key] = dict(zip(KEY, key, strict=True)) | run_one(whole, *key[1:])

@@ -17,7 +17,9 @@ def labels_to_prove(costs: CostModel, predictor: Predictor, available: Mask, lab
     cost = costs.least_cost(_power(predictor, available, labels, taught))
     # Advice keeps its errors, so only the part that lessons taught is corrected.
     scale = FORECAST.cost_scale * math.exp(-FORECAST.novelty_weight * _novelty(predictor, labels))
-    return cost * scale ** (costs.labels / taught)
+    cost *= scale ** (costs.labels / taught)
+    # A class of many topics looks hard at first, and a slow curve then overshoots tenfold.
+    return min(cost, FORECAST.most_over_plan * costs.forecast())
 
 
 def _power(predictor: Predictor, available: Mask, labels: Ints, taught: float) -> float:

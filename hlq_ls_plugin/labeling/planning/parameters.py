@@ -95,6 +95,7 @@ class ForecastParameters:
     power_range: tuple[float, float] = (0.1, 3.5)
     cost_scale: float = 1.19
     novelty_weight: float = 1.6
+    most_over_plan: float = 1.25  # times the planner's own, rougher forecast
     two_person_scale: float = 1.22  # changed guesses lose their weight
     second_share: float = 0.03  # second opinions for each answer, beyond slips
     search_labels: float = 80  # for rare classes,
@@ -103,8 +104,8 @@ class ForecastParameters:
     # with the share of the tasks that the machine is expected to label.
     low_spread: float = 0.3
     low_growth: float = 0.55
-    high_spread: float = 0.25
-    high_growth: float = 0.95
+    high_spread: float = 0.3
+    high_growth: float = 1.1
     bad_luck: float = 2.0  # times 1 / epsilon: the labels that an unexpected error in a draw costs
 
 
