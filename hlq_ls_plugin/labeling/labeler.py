@@ -19,12 +19,11 @@ from hlq_ls_plugin.labeling.advice.weighing import Weigher
 from hlq_ls_plugin.labeling.audit.answers import NOBODY, OPEN, REMOVED, UNRESOLVED, Answers
 from hlq_ls_plugin.labeling.audit.certificate import Draws, certificate
 from hlq_ls_plugin.labeling.audit.machine_labels import MachineLabels
-from hlq_ls_plugin.labeling.audit.options import PromisedOption
 from hlq_ls_plugin.labeling.audit.promise import Promise
-from hlq_ls_plugin.labeling.classes import codes_of, is_hashable, is_label, labels_of, names_of
+from hlq_ls_plugin.labeling.choices import Choices
+from hlq_ls_plugin.labeling.classes import codes_of, is_label, labels_of, names_of
 from hlq_ls_plugin.labeling.estimates import Estimates, estimates
 from hlq_ls_plugin.labeling.forecast import Forecast, forecast
-from hlq_ls_plugin.labeling.learning.combinations import Combinations
 from hlq_ls_plugin.labeling.learning.features import TaskFeatures
 from hlq_ls_plugin.labeling.learning.geometry import normalised
 from hlq_ls_plugin.labeling.learning.learner import Learner
@@ -34,7 +33,7 @@ from hlq_ls_plugin.labeling.learning.stand_ins import stand_in_vectors
 from hlq_ls_plugin.labeling.method import STRATEGIES, check_method, check_use_of_advice
 from hlq_ls_plugin.labeling.missed import Missed
 from hlq_ls_plugin.labeling.notices import Notice
-from hlq_ls_plugin.labeling.parts import TAGS, Parts, pairs_of
+from hlq_ls_plugin.labeling.parts import Parts
 from hlq_ls_plugin.labeling.result import Result
 from hlq_ls_plugin.labeling.strategies.kept_advice import KeptAdvice
 from hlq_ls_plugin.labeling.strategies.strategy import Job, Strategy
@@ -111,21 +110,18 @@ class Labeler:
         given = None if classes is None else checks.checked_classes(classes)
         texts = None if texts is None else checks.checked_texts(texts, n)
         self._name, self._budget, self._seed = strategy, budget, int(seed)
-        self._learns_classes = self._choices_are_free = classes is None
+        self._learns_classes = are_free = classes is None
         self.classes = given or []
         if state:
             state = saved.checked_state(state, strategy, self.promise.delta, n)
-            self._choices_are_free &= bool(state.get("choices_are_free", True))
+            are_free &= bool(state.get("choices_are_free", True))
             state, self.classes = saved.resumed(state, given)
-        self._parts = checks.checked_parts(parts)
-        self._may_have_parts = parts is not None or self._choices_are_free
-        self._promised_options = [name for name in self.promise.recall if name not in self.classes]
-        self._check_classes(self.classes)
+        self._choices = Choices(self.classes, are_free, parts, self.promise.recall)
         leaf_size = int(np.clip(n // 1000, 8, 128))
         points = normalised(stand_in_vectors(texts, n) if vectors is None else vectors)
         self.tree = Tree(points, RULES[tree], leaf_size, self._seed)
         self.features = TaskFeatures(self.tree, texts, self.classes, state or {})
-        self._advice = Advice(n, self.classes, self._choices_are_free, bool(keep_advice))
+        self._advice = Advice(n, self.classes, are_free, bool(keep_advice))
         self._earlier = EarlierLabels(n, self.classes)
         self._load(state or {})
         for name, (labels, scores) in advice.items():
@@ -229,7 +225,7 @@ class Labeler:
 
         That makes a new question: the audit starts again, and answered rows are asked again.
         """
-        if new := self._new_classes(labels):
+        if new := self._choices.new(labels):
             state = saved.for_new_question(self.state(), self.classes + new)
             self.classes += new
             self._earlier.reconsider()
@@ -243,13 +239,11 @@ class Labeler:
         None, or a label that is not a class, is no advice. Advice only steers the guesses of
         later rounds. It is not part of `state`.
         """
-        indices, known = (
-            checks.checked_rows(rows, len(self._answers)),
-            self._advice.adviser(adviser),
-        )
+        indices = checks.checked_rows(rows, len(self._answers))
+        known = self._advice.adviser(adviser)
         given = checks.checked_answers(labels, rows, "labels")
         values = checks.checked_scores(scores, len(indices))
-        new = self._free_classes(given)
+        new = self._choices.new_from_outside(given)
         if self._advice.is_kept:  # else a label waits until a person has given it
             self.classes += new
         self._advice.put(known, indices, given, values)
@@ -264,7 +258,7 @@ class Labeler:
         given = checks.checked_answers(labels, rows, "labels")
         if len(answered := indices[self._answers.labelled[indices]]):
             raise InputError(f"Row {answered[0]} has an answer in this job. Remove it first.")
-        self.classes += self._free_classes(given)
+        self.classes += self._choices.new_from_outside(given)
         self.remove(indices)
         self._earlier.put(indices, given)
 
@@ -371,17 +365,8 @@ class Labeler:
 
     def notices(self) -> list[Notice]:
         """What the team's lead should know now."""
-        job, predictor, found = self._job, self._predictor, []
-        if not self.is_proved and self._name != "adaptive":
-            found += [notices.PAPER_IS_COSTLY]
-        elif not self.is_proved:
-            found += notices.slipping_team(job, predictor, self.forecast)
-            found = found or notices.poor_savings(job, predictor, self.forecast)
-        else:
-            found += notices.weak_classes(self._missed())
-        found += self._recall_notices()
-        found += notices.unreliable_annotators(predictor) + notices.poor_advisers(job, predictor)
-        return found + notices.unseen_classes(job, predictor)
+        strategy = self._reviewed()
+        return notices.current(self._job, self._predictor, strategy, self.forecast, self._missed)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Plain arrays, fit for `numpy.savez`, from which a new labeler can carry on."""
@@ -392,7 +377,7 @@ class Labeler:
             "delta": self.promise.delta,
             "classes": names_of(self.classes),
             "class_count": len(self.classes),
-            "choices_are_free": self._choices_are_free,
+            "choices_are_free": self._choices.are_free,
         }
         for part in (strategy, self._answers, self._machine, self._predictor, self.features):
             values |= part.state()
@@ -401,7 +386,7 @@ class Labeler:
     def _load(self, state: State) -> None:
         self._answers = Answers(len(self.tree.order), state)
         self._machine = MachineLabels(self._answers, state)
-        self._combinations = Combinations(self._parts, self.classes, self._choices_are_free)
+        self._combinations = self._choices.combinations()
         self._job = Job(
             self.tree,
             self.classes,
@@ -411,9 +396,8 @@ class Labeler:
             self._budget,
             self._seed,
             self._combinations,
-            [PromisedOption(name, self._parts, self.classes) for name in self._promised_options],
+            self._choices.promised_options(),
         )
-        points = self.features.points
         student = Student(self.features) if self._has_content else None
         self._predictor = Predictor(
             self._answers,
@@ -426,27 +410,19 @@ class Labeler:
         )
         misses = MissEstimator(
             self._predictor,
-            points,
+            self.features.points,
             lambda: self.features.words,
             self.promise,
             self._combinations,
-            self._choices_are_free,
+            self._choices.are_free,
         )
         strategy = KeptAdvice if self._advice.is_kept else STRATEGIES[self._name]
         self._strategy: Strategy = strategy(self._job, self._predictor, misses, state)
         self._needs_review = True
 
     def _new_learner(self) -> Learner:
-        combinations = self._combinations if self._may_have_parts else None
-        return self.features.learner(combinations, bool(self._promised_options))
-
-    def _check_classes(self, classes: list[Any]) -> None:
-        """Whether they can be taken apart, and can have what `recall` names."""
-        if self._parts is not TAGS:
-            for label in classes:
-                pairs_of(label, self._parts)
-        elif not (self._may_have_parts and all(isinstance(label, frozenset) for label in classes)):
-            checks.check_promised_classes(self._promised_options, self.classes)
+        combinations = self._combinations if self._choices.may_have_parts else None
+        return self.features.learner(combinations, bool(self._job.promised_options))
 
     def _final_codes(self) -> Ints:
         machine = self._machine
@@ -455,13 +431,6 @@ class Labeler:
     def _missed(self) -> dict[Any, Missed]:
         strategy = self._reviewed()
         return strategy.missed(self._final_codes()) if self._machine.has_certificate else {}
-
-    def _recall_notices(self) -> list[Notice]:
-        if not self.promise.recall:
-            return []
-        if self.is_proved:
-            return notices.few_members(self._strategy.proof().recall)
-        return notices.recall_prices(self._job, self._strategy.recall_standings())
 
     def _reviewed(self) -> Strategy:
         """The strategy, once it has taken in the answers. Changes in a row are judged together."""
@@ -480,10 +449,10 @@ class Labeler:
         people = checks.checked_annotators(by, len(indices))
         are_blind = checks.checked_for_each_row("blind", blind, "b", len(indices))
         given = (label for label in labels if label is not None)
-        new = self._new_classes(given) if self._learns_classes else []
-        self._check_classes(new)
+        new = self._choices.new(given) if self._learns_classes else []
+        self._choices.check(new)
         codes = codes_of(labels, self.classes + new)
-        if self._choices_are_free:  # people could have given these labels all along
+        if self._choices.are_free:  # people could have given these labels all along
             self.classes += new
         else:
             self.add_classes(new)
@@ -494,17 +463,3 @@ class Labeler:
         indices = checks.checked_rows(rows, len(self._answers))
         self._needs_review, count = True, len(indices)
         return indices, np.full(count, code), np.full(count, NOBODY), np.ones(count, bool)
-
-    def _free_classes(self, labels: list[Any]) -> list[Any]:
-        """Those of the labels from outside the run that are new, if any label may be a class."""
-        new = self._new_classes(filter(is_label, labels)) if self._choices_are_free else []
-        self._check_classes(new)
-        return new
-
-    def _new_classes(self, labels: Iterable[Any]) -> list[Any]:
-        if isinstance(labels, str):
-            raise InputError(f"Pass a list of labels, not the single string {labels!r}.")
-        labels, known = list(labels), set(self.classes)
-        distinct = dict.fromkeys(labels) if all(map(is_hashable, labels)) else labels
-        new = [label for label in distinct if not is_hashable(label) or label not in known]
-        return checks.checked_classes(new) if new else []

@@ -12,7 +12,8 @@ from hlq_ls_plugin.labeling.learning.parameters import SLIPS
 from hlq_ls_plugin.labeling.learning.predictor import Predictor
 from hlq_ls_plugin.labeling.missed import Missed
 from hlq_ls_plugin.labeling.planning.recall import RecallStanding
-from hlq_ls_plugin.labeling.strategies.strategy import Job
+from hlq_ls_plugin.labeling.strategies.paper import Paper
+from hlq_ls_plugin.labeling.strategies.strategy import Job, Strategy
 
 MIN_LABELS = 60  # before these, a forecast says little
 POOR_SHARE = 0.4
@@ -35,6 +36,25 @@ PAPER_IS_COSTLY = Notice(
     "savings",
     "The paper's strategy asks for most labels on real data; adaptive asks for far fewer.",
 )
+
+
+def current(
+    job: Job,
+    predictor: Predictor,
+    strategy: Strategy,
+    forecast: Callable[..., int],
+    missed: Callable[[], dict[Any, Missed]],
+) -> list[Notice]:
+    if job.machine.covers_all:
+        found = weak_classes(missed())
+        found += few_members(strategy.proof().recall) if job.promise.recall else []
+    elif isinstance(strategy, Paper):
+        found = [PAPER_IS_COSTLY]
+    else:
+        found = slipping_team(job, predictor, forecast) or poor_savings(job, predictor, forecast)
+        found += recall_prices(job, strategy.recall_standings())
+    found += unreliable_annotators(predictor) + poor_advisers(job, predictor)
+    return found + unseen_classes(job, predictor)
 
 
 def poor_savings(job: Job, predictor: Predictor, forecast: Callable[..., int]) -> list[Notice]:
@@ -103,10 +123,10 @@ def poor_advisers(job: Job, predictor: Predictor) -> list[Notice]:
             example = adviser.column.labels[adviser.column.numbers.max()]
             text = f"The labels of {name}, such as {example!r}, are not among the classes."
         elif is_useless(adviser, job.answers, predictor):
-            text = f"The labels of {name} have agreed with people no more than guesses would."
+            text = f"The answers do not show that the labels of {name} are better than chance."
         else:
             continue
-        found.append(Notice("adviser", f"{text} They are not used."))
+        found.append(Notice("adviser", f"{text} Its labels are not used."))
     return found
 
 

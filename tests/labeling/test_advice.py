@@ -1,5 +1,9 @@
 """Advice from models: what it saves, what it is ignored for, and what is reported of it."""
 
+import re
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -250,3 +254,10 @@ def test_missing_values_are_no_advice_and_no_score():
     labeler = Labeler(None, CLASSES, advice=[0, None, np.nan, [1], 7], advice_scores=[None] * 5)
     (standing,) = labeler.advisers()
     assert (standing.advised, standing.unusable, standing.accuracy) == (1, 1, None)
+
+
+def test_the_example_puts_most_of_a_models_errors_right(capsys):
+    runpy.run_path(Path(__file__).parents[2] / "examples/certify_a_model.py")
+    output = capsys.readouterr().out
+    before, after = map(float, re.search(r"([\d.]+)% before, ([\d.]+)% now", output).groups())
+    assert after < 5 < before

@@ -16,6 +16,8 @@ class TrustParameters:
 @dataclass(frozen=True)
 class StackParameters:
     learner: tuple[Prior, Prior] = ((2.5, 1.2), (1.0, 1.0))  # for a score, and for its root
+    # Where all the advice is one label, the learner only says where it fails, and seldom knows.
+    learner_of_errors: tuple[Prior, Prior] = ((0.3, 0.8), (0.1, 0.5))
     student: tuple[Prior, Prior] = ((0.8, 1.0), (0.4, 0.8))
     commonest: Prior = (0.0, 2.0)
     advice: Prior = (2.0, 1.5)

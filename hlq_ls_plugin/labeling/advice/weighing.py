@@ -62,7 +62,9 @@ class Weigher:
         if learnt is None:
             evidence = [terms.commonest_term(labels)]
         else:
-            evidence = terms.score_terms(_blind_table(learnt, labels), STACK.learner)
+            is_in_doubt = self.advice.is_kept and not self.skilled
+            priors = STACK.learner_of_errors if is_in_doubt else STACK.learner
+            evidence = terms.score_terms(_blind_table(learnt, labels), priors)
         if self._student and self.skilled:
             for table in self._student.class_scores(self._pooled()):
                 evidence += terms.score_terms(table, STACK.student)
@@ -81,7 +83,7 @@ class Weigher:
         return Scores(table, guess, margin_at(chance), held_out=table)
 
     def _option_models(self, learnt: Scores | None, labels: Ints) -> list[Floats]:
-        """The learner's scores for each option. None where labels are learnt whole."""
+        """The learner's scores for each option. Empty where labels are learnt whole."""
         if isinstance(learnt, OptionScores):
             return learnt.models
         combinations = self._combinations
