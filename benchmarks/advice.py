@@ -9,7 +9,7 @@ recorded `advice`, and perhaps `score` and `text`.
 |---|---|
 | none | No advice |
 | good | Advice on every task: recorded, or 90% right with calibrated scores |
-| calls | The same adviser, asked only where `worth_advice` says, and answering a round late |
+| calls | The same adviser, a round late, where `worth_advice` says, on at most half of the tasks |
 | random | Random labels and scores |
 | wrong | The good adviser, but sure that all of one class is another |
 | second | The second half of the tasks alone |
@@ -89,7 +89,8 @@ def run_advised(X: np.ndarray | None, table: pandas.DataFrame, case: str, seed: 
         rows = labeler.ask()
         if case == "calls":
             labeler.advise(late, advice[late], scores[late])
-            has_advice[late], late = True, labeler.worth_advice("adviser", len(y))
+            has_advice[late] = True
+            late = labeler.worth_advice("adviser", len(y) // 2 - has_advice.sum())
         labeler.tell(rows, y[rows])
         for rate in (standing.accuracy for standing in labeler.advisers() if standing.accuracy):
             truth = np.mean((advice == y)[has_advice])

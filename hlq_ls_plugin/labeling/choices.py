@@ -12,7 +12,7 @@ from hlq_ls_plugin.labeling.parts import TAGS, Parts, pairs_of
 
 
 class Choices:
-    """`classes` grows in place. If the choices `are_free`, people could give any label all along."""
+    """`classes` grows in place. If the choices `are_free`, any label could be given all along."""
 
     def __init__(
         self, classes: list[Any], are_free: bool, parts: Parts | None, promised: Iterable[Any]
