@@ -162,11 +162,16 @@ def consult(labeler, y, advice, scores):
     return asked
 
 
-def test_a_paid_adviser_is_asked_once_about_some_tasks(unadvised):
+def test_a_paid_adviser_is_asked_once_about_each_task_that_the_learner_doubts(unadvised):
     labeler = Labeler(X, CLASSES)
     asked = consult(labeler, Y, ADVICE, SCORES)
-    assert len(set(asked)) == len(asked) <= len(Y) / 2
-    assert labeler.result().by_human.sum() < 0.8 * unadvised
+    assert len(set(asked)) == len(asked) > len(Y) / 2
+    assert labeler.result().by_human.sum() < 0.6 * unadvised
+
+
+def test_a_paid_adviser_is_spared_the_tasks_that_are_clear():
+    vectors, y = blobs(2000, spread=0.6)
+    assert 60 < len(consult(Labeler(vectors, CLASSES), y, *advised(y))) < len(y) / 2
 
 
 @pytest.mark.parametrize("advice", [RANDOM, np.full(len(Y), None)], ids=["random", "silent"])
