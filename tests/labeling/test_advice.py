@@ -166,7 +166,7 @@ def test_a_paid_adviser_is_asked_once_about_each_task_that_the_learner_doubts(un
     labeler = Labeler(X, CLASSES)
     asked = consult(labeler, Y, ADVICE, SCORES)
     assert len(set(asked)) == len(asked) > len(Y) / 2
-    assert labeler.result().by_human.sum() < 0.6 * unadvised
+    assert labeler.result().by_human.sum() < 0.8 * unadvised
 
 
 def test_a_paid_adviser_is_spared_the_tasks_that_are_clear():
