@@ -12,7 +12,7 @@ expect.set_options(timeout=90_000)
 
 
 def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
-    site, port = new_site(n=90), free_port()
+    site, port = new_site(n=120), free_port()
     site.project.change_settings({"title": f"Pets {site.project.id}"})
     annotator, errors = site.annotator(), []
     page = browser.new_page(http_credentials={"username": "lead", "password": PASSWORD})
@@ -35,7 +35,7 @@ def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
     with local_backend(login, site.folder, "--password", PASSWORD, port=port) as url:
         page.goto(url)
         listed().get_by_text("Start a run").click()
-        page.get_by_label("Wrong labels allowed").fill("25")
+        page.get_by_label("Wrong labels allowed").fill("2")
         page.get_by_label("Budget").fill("30")
         page.get_by_label("As predictions").check()
         page.get_by_text("More settings").click()
@@ -43,7 +43,7 @@ def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
         page.get_by_label("grace-seconds").fill("0")
         press("Check the project")
         expect(page.locator("main")).to_contain_text("Embedded 5 of the first 5 tasks")
-        expect(page.locator("main")).to_contain_text("at most 25% of the labels wrong")
+        expect(page.locator("main")).to_contain_text("at most 2% of the labels wrong")
         assert site.queue() == []
         page.screenshot(path=tmp_path / "plan.png", full_page=True)
         press("Start the run")
@@ -56,6 +56,7 @@ def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
         reaches("budget spent")
 
         press("Change the promise")
+        page.get_by_label("Wrong labels allowed").fill("30")
         page.get_by_label("Budget").fill("")
         page.get_by_label("Two people").check()
         press("Show the price")
@@ -96,7 +97,7 @@ def test_a_run_from_start_to_undo(new_site, login, browser, tmp_path):
 
         page.get_by_role("link", name="All projects").click()
         site.project.change_settings({"title": "Renamed"})
-        expect(listed()).to_contain_text("Renamed 90 tasks undone")
+        expect(listed()).to_contain_text("Renamed 120 tasks undone")
         site.studio.send("DELETE", f"{site.project.path}/")
         press("Forget")
         press("Forget it")
