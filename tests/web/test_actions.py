@@ -122,3 +122,10 @@ def test_a_change_on_the_page_outlasts_extra_params_that_leave_it_alone(served):
     assert given(served) == {"epsilon": 0.1, "budget": 9}
     send(served.store, ChangeSettings(values={"epsilon": 0.2}, is_served=True))
     assert given(served) == {"epsilon": 0.2}
+
+
+def test_a_run_that_nothing_follows_says_so_until_it_is_taken_over(served):
+    client = served.client()
+    assert "later changes" in client.get("/projects/1").text
+    assert "later changes" not in client.post("/projects/1/move", data={"to": "carry-on"}).text
+    assert "later changes" in client.post("/projects/1/release").text
