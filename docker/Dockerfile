@@ -1,8 +1,8 @@
 # Build from the repository's root: docker build -f docker/Dockerfile .
 FROM python:3.11-slim
 
-# For images or audio: --build-arg EXTRAS="[images,audio]"
-ARG EXTRAS=""
+# Add images, audio or video as needed. With "", the image has no PyTorch and is far smaller.
+ARG EXTRAS="[models]"
 COPY pyproject.toml README.md LICENSE /source/
 COPY hlq_ls_plugin /source/hlq_ls_plugin
 RUN pip install --no-cache-dir "/source${EXTRAS}"

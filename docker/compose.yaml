@@ -18,7 +18,7 @@ services:
       SSRF_PROTECTION_ENABLED: "false"
 
   hlq:
-    build: { context: .., dockerfile: docker/Dockerfile }
+    build: { context: .., dockerfile: docker/Dockerfile, args: [EXTRAS] }
     restart: unless-stopped
     depends_on: [label-studio]
     ports: ["127.0.0.1:9090:9090"]
@@ -28,6 +28,11 @@ services:
       LABEL_STUDIO_API_KEY: ${API_KEY:?Set API_KEY in docker/.env to 40 random hex digits}
       HLQ_BROWSER_URL: http://localhost:8080
       HLQ_PASSWORD: ${HLQ_PASSWORD:?Set HLQ_PASSWORD in docker/.env}
+      # Passed on only if docker/.env sets them.
+      HLQ_LLM_URL:
+      HLQ_LLM_MODEL:
+      HLQ_LLM_BUDGET:
+      HLQ_LLM_API_KEY:
 
 volumes:
   label-studio:
