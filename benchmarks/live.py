@@ -138,12 +138,13 @@ def main() -> None:
                 team.queue_is_open = status.phase == "labelling"
                 if status.queued or args.early:
                     team.start()
-                if status.phase not in phases:
-                    phases.add(status.phase)
+                is_loading = status.phase == "labelling" and status.provable is None
+                if (stage := "first questions" if is_loading else status.phase) not in phases:
+                    phases.add(stage)
                     seconds = time.perf_counter() - started
                     print(
                         f"{seconds:.0f} s, {status.answers:,} answers:",
-                        status.phase,
+                        stage,
                         status.error,
                         flush=True,
                     )

@@ -34,6 +34,7 @@ class Consultation:
         prompt = prompt_for(observer.form, settings, options, observer.media)
         self.llm = Llm(Chat(options.llm_url, options.llm_model), prompt, calls)
         self.name = f"LLM {options.llm_model}"
+        self.wants_more = False  # the budget is spent, and more calls would pay
         self._changes_seen = 0
 
     @property
@@ -50,9 +51,10 @@ class Consultation:
 
     def go_on(self, model: TaskLabeler) -> None:
         room = self.budget - self.llm.calls.totals()[0]
-        if room <= 0 or self.llm.talks_nonsense:
+        rows = model.labeler.worth_advice(self.name, TASKS_AHEAD)
+        self.wants_more = room <= 0 and len(rows) == TASKS_AHEAD
+        if room <= 0 or not len(rows) or self.llm.talks_nonsense:
             return self.llm.stop()
-        rows = model.labeler.worth_advice(self.name, min(TASKS_AHEAD, room))
         verdicts, points = self._observer.verdicts, model.labeler.tree.points
         labels = {t: v.label for t, v in verdicts.items() if v.label and t in model.row_of}
         labels = {t: label for t, label in labels.items() if t not in model.older}

@@ -49,12 +49,13 @@ def parse_form(config: str, names: Sequence[str] = (), samples: Sequence[Data] =
     shown = shown_fields(parsed.elements)
     options = (field for control in controls for field in items.option_fields(control, samples))
     apart = dict.fromkeys([*items.compared_fields(parsed.elements, shown), *options])
+    questions = Questions(controls)
+    # Beside regions, a text is often the point of the task, as a transcription is.
     also_needed = {
         element.get("name", element.tag): f"{_named(element)} {cause}"
         for element, cause in left.items()
-        if flag(element, "required") or element.tag not in SIDE_NOTES
+        if flag(element, "required") or element.tag not in SIDE_NOTES or questions.has_regions
     }
-    questions = Questions(controls)
     if questions.has_regions and any(element.tag == "Relations" for element in parsed.elements):
         also_needed["relations"] = "relations between regions are not certified"
     return Form(questions, shown, tuple(apart), also_needed)

@@ -35,13 +35,16 @@ def llm_use(consultation: Consultation) -> LlmUse:
     return LlmUse(calls=calls, tokens=tokens, answers=answers, budget=consultation.budget)
 
 
-def llm_notice(consultation: Consultation) -> Iterator[tuple[str, str]]:
+def llm_notice(consultation: Consultation, is_complete: bool) -> Iterator[tuple[str, str]]:
     llm = consultation.llm
     if llm.talks_nonsense:
         problem = "Few of the LLM's replies were labels of this form, so it is asked no more."
         yield "llm replies", f"{problem} Another --llm-model may do better."
     elif llm.failure and llm.is_busy:
         yield "llm", f"{llm.failure} hlq keeps trying, and people's work goes on without it."
+    elif consultation.wants_more and not is_complete:
+        spent = f"The LLM has had its {consultation.budget:,} calls, and more should save labels."
+        yield "llm budget", f"{spent} --llm-budget raises the limit."
 
 
 def _commonest_mistakes(

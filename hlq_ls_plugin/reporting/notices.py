@@ -49,7 +49,7 @@ def notices(
             "the allowed errors. With second opinions they would not.",
         )
     if turn.llm:
-        yield from llm_notice(turn.llm)
+        yield from llm_notice(turn.llm, turn.situation.is_complete)
     for kind, text in cautions(turn.observer.form).items():
         if kind != "comparing" or phase not in ENDED:
             yield kind, text

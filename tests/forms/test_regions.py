@@ -80,6 +80,8 @@ def test_regions_beside_choices_are_certified_only_when_named():
     whole = parse_form(config, ["r", "mood"])
     assert whole.questions.has_regions and not whole.also_needed
     assert not whole.questions.agree('{"mood": "a"}', '{"mood": "b"}', 0.5)
+    words = '<TextArea name="words" toName="t" perRegion="true"/>'
+    assert "words" in parse_form(f"<View>{BOXES}{words}</View>").also_needed
     assert "relations" in parse_form(f"<View>{SPANS}<Relations/></View>").also_needed
 
 
