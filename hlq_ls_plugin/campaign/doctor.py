@@ -36,7 +36,8 @@ IN_A_CONTAINER = (
 )
 LOCAL_BACKEND = (
     "Label Studio refuses a backend on a local or private address unless it runs with both "
-    "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false. `hlq run` needs neither."
+    "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false. The dashboard and `hlq run` "
+    "need neither."
 )
 
 

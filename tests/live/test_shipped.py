@@ -17,6 +17,10 @@ def python(*arguments, **settings):
     return done.stdout
 
 
+def names_in(folder):
+    return {path.name for path in folder.iterdir()}
+
+
 def test_the_demo():
     output = python("-m", "hlq_ls_plugin", "demo", timeout=900)
     assert "has 1,797 of 1,797 tasks labelled" in output
@@ -42,6 +46,9 @@ def test_the_wheel_runs_the_main_job_in_a_clean_environment(site, tmp_path):
     assert run.returncode == 0
     site.check()
     subprocess.run([hlq, "report"], check=True, **settings)
+    shipped = next((tmp_path / "venv/lib").glob("*/site-packages/hlq_ls_plugin"))
+    for folder in ("web/assets", "web/templates/sections"):
+        assert names_in(shipped / folder) == names_in(ROOT / "hlq_ls_plugin" / folder)
     assert "Map of the tasks" in (tmp_path / "hlq-report.html").read_text()
 
 
