@@ -66,7 +66,7 @@ class Campaign:
         if phase is Phase.PAUSED:
             self.restart_stream()
         if phase not in ACTIVE:
-            self.stop_asking_llm()
+            self._stop_asking_llm()
         return phase in ACTIVE | {Phase.PAUSED} and self._turn(may_act=phase in ACTIVE)
 
     def look(self) -> None:
@@ -77,7 +77,13 @@ class Campaign:
         if "sampling" in self._store.get(Overrides).settings:
             SettingsOverride(self._project, self._store).restart_stream()
 
-    def stop_asking_llm(self, patience: float = 0) -> None:
+    def stop_background_work(self, patience: float = 0) -> None:
+        """An LLM's answers that are already paid for get `patience` seconds to come."""
+        self._stop_asking_llm(patience)
+        if self._parts:
+            self._parts[0].stop_loading()
+
+    def _stop_asking_llm(self, patience: float = 0) -> None:
         if self._llm:
             self._llm.llm.stop(patience)
 
@@ -107,7 +113,7 @@ class Campaign:
         if self._llm and model and may_act and decision.stream is Stream.OURS:
             self._llm.go_on(model)
         else:
-            self.stop_asking_llm()
+            self._stop_asking_llm()
         self._announce(turn, decision, may_act)
         is_timed = decision.phase is Phase.WRITING or in_hand(turn.situation, turn.now)
         self._is_settled = not (may_act and is_timed)
@@ -119,7 +125,7 @@ class Campaign:
         is_new = not known or (known.config, known.options) != (config, options)
         is_new |= bool(known and known.samples is None and settings["task_number"] >= MIN_SAMPLES)
         if self._parts is None or is_new:
-            self.stop_asking_llm()
+            self.stop_background_work()
             self._parts = self._llm = known = None  # frees its memory first
             observer = Observer(self._project, self._store, config, options, self._cache_dir)
             if options.llm_url:
@@ -128,7 +134,7 @@ class Campaign:
         self._store.amend(Run, title=settings["title"])
         observer, actor = self._parts
         if not may_act:  # nobody is waiting for a queue, and a report should be of the whole
-            observer.loading = None
+            observer.stop_loading()
         has_changed = observer.read(settings, override.own("maximum_annotations"), time.time())
         has_changed |= bool(self._llm and self._llm.has_news())
         return observer, actor, has_changed or is_new

@@ -16,7 +16,7 @@ POLL_SECONDS = 1.0
 IDLE_POLL_SECONDS = 5.0
 MAX_BACKOFF_SECONDS = 60
 ACTIVITY_SECONDS = 1.0
-LLM_PATIENCE_SECONDS = 3  # for the answers that are already paid for
+LLM_PATIENCE_SECONDS = 3
 
 log = logging.getLogger(__name__)
 Wait = Callable[[float], object]
@@ -56,7 +56,7 @@ def in_charge(campaign: Campaign, store: Store) -> Iterator[None]:
         store.put(store.get(Run).after(Event.FAULT).but(error=message))
         raise
     finally:
-        campaign.stop_asking_llm(LLM_PATIENCE_SECONDS)
+        campaign.stop_background_work(LLM_PATIENCE_SECONDS)
         try:
             if store.get(Run).phase is not Phase.BUDGET:
                 campaign.restart_stream()

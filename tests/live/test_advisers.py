@@ -79,10 +79,10 @@ def test_an_llm_is_asked_within_its_budget_once_a_task_and_through_an_outage(new
         assert site.status.queued and site.status.llm.calls <= 4
         is_down = False
         until(lambda status: status.llm.answers >= 15)
-        site.campaign.stop_asking_llm(patience=60)
+        site.campaign.stop_background_work(patience=60)
         site.connect(site.url)
         status = site.finish(annotator, turn=answer_once_the_llm_has)
-        site.campaign.stop_asking_llm(patience=60)
+        site.campaign.stop_background_work(patience=60)
     site.check()
     assert status.human_labels < 60 and "llm" not in status.notices
     assert len(set(paid_for)) == len(paid_for) == status.llm.calls <= 90

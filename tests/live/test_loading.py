@@ -1,14 +1,20 @@
 from hlq_ls_plugin.campaign.observe import loading
 from hlq_ls_plugin.campaign.observe.cache import TaskCache
+from tests.support.site import blob_tasks
 
 
 def test_people_start_on_a_sample_while_a_large_project_loads(new_site, monkeypatch):
     for name, value in {"MIN_TASKS": 100, "SAMPLE_TASKS": 50, "READ_AT_ONCE": 50}.items():
         monkeypatch.setattr(loading, name, value)
-    site = new_site(n=130, epsilon=0.3)
+    monkeypatch.setattr(loading, "LEAST_PART", 30)
+    monkeypatch.setattr(loading, "PART_SECONDS", 0)
+    tasks, labels = blob_tasks(130)
+    table = [dict(zip("abcdefgh", task["vector"], strict=True), text="") for task in tasks]
+    site = new_site(tasks=table, labels=labels, epsilon=0.3, table_fields="a,b,c,d,e,f,g,h")
     status, queue = site.step(), site.queue()
     assert (status.phase, status.tasks, status.promise) == ("labelling", 130, "")
     assert len(TaskCache(site.project, site.store, None).tasks) == 50 and not site.labeler_state()
+    assert status.notices["loading"].startswith("50 tasks are read")
     assert min(queue) < site.ids[20] and max(queue) > site.ids[110]
 
     annotator = site.annotator()

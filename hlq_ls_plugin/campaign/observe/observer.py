@@ -121,6 +121,12 @@ class Observer:
             self.model = self._model_of(members)
         return self.model
 
+    def stop_loading(self) -> None:
+        """What is left is then read and embedded in one go."""
+        if self.loading:
+            self.loading.stop()
+            self.loading = None
+
     def advice(self) -> dict[str, AdviceByTask]:
         """The other models' predictions, by the adviser's name."""
         if self._regions:  # the labeler was made with those

@@ -56,6 +56,10 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self._database.close()
 
+    def reopened(self) -> "Store":
+        """The same file, for the calling thread."""
+        return Store(self._database.path)
+
     @contextmanager
     def driving(self, wait: float = 2) -> Iterator[None]:
         """Be the process that changes the project. It waits for an export to finish reading."""
