@@ -17,7 +17,7 @@ def notices(
     """Each notice's kind and text. The terminal shows each kind once, as its figures move."""
     options, labels = turn.observer.options, Labels(turn.observer.form.questions)
     if loading := turn.observer.loading:
-        ready = f"{loading.tasks_ready:,} tasks are read and embedded so far."
+        ready = f"About {loading.tasks_ready:,} tasks are read and embedded so far."
         yield "loading", f"{ready} People can label already, and the audit begins once all are."
     if turn.model is None:
         return

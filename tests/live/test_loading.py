@@ -14,7 +14,7 @@ def test_people_start_on_a_sample_while_a_large_project_loads(new_site, monkeypa
     status, queue = site.step(), site.queue()
     assert (status.phase, status.tasks, status.promise) == ("labelling", 130, "")
     assert len(TaskCache(site.project, site.store, None).tasks) == 50 and not site.labeler_state()
-    assert status.notices["loading"].startswith("50 tasks are read")
+    assert status.notices["loading"].startswith("About 50 tasks are read")
     assert min(queue) < site.ids[20] and max(queue) > site.ids[110]
 
     annotator = site.annotator()
