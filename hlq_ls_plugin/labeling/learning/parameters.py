@@ -50,8 +50,8 @@ class LearnerParameters:
 
 @dataclass(frozen=True)
 class ViewParameters:
-    # Columns are weighed and neighbours found anew only in projects of this size. Smaller ones
-    # mostly pay for the audit, and in larger ones it would keep annotators waiting.
+    # A smaller table mostly pays for the audit. In a larger project, reworking it or finding
+    # the neighbours anew would keep annotators waiting.
     min_rows: int = 2000
     max_rows: int = 80_000
     max_columns: int = 100  # more are taken for an embedding, whose columns mean nothing alone
