@@ -94,8 +94,8 @@ def is_installed() -> bool:
 def how_to_install(saving: int) -> str:
     return (
         f"A second text model would save about {saving:,} answers, going by our benchmarks, where "
-        f"it saved from almost none to over a third. In your copy of hlq, run: {missing_extra('models')} "
-        "and start again. Every answer is kept."
+        "it saved from almost none to over a third. In your copy of hlq, run: "
+        f"{missing_extra('models')} and start again. Every answer is kept."
     )
 
 
