@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from hlq_ls_plugin.demo.projects import choices_config
+from hlq_ls_plugin.reporting.outcome import Outcome
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION
 from tests.support.site import CLASSES, blob_tasks
 
@@ -157,8 +158,8 @@ def test_overlap_takes_ground_truth_then_the_majority_and_lists_ties(new_site, t
     site.check()
     assert status.unresolved == {"annotators are tied": [tied]}
     assert 0.8 < status.agreement < 1
-    outcome = site.store.arrays("outcome")
-    assert outcome["names"][outcome["label"][1:3]].tolist() == [
+    outcome = Outcome.load(site.store)
+    assert [outcome.names[code] for code in outcome.label[1:3]] == [
         site.truth[outvoted],
         site.truth[overruled],
     ]
