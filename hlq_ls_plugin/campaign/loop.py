@@ -56,12 +56,13 @@ def in_charge(campaign: Campaign, store: Store) -> Iterator[None]:
         store.put(store.get(Run).after(Event.FAULT).but(error=message))
         raise
     finally:
-        campaign.stop_background_work(LLM_PATIENCE_SECONDS)
         try:
             if store.get(Run).phase is not Phase.BUDGET:
                 campaign.restart_stream()
         except HlqError as error:
             log.warning("Could not check that annotators are served tasks: %s", error)
+        finally:
+            campaign.stop_background_work(LLM_PATIENCE_SECONDS)
 
 
 @contextmanager
