@@ -99,11 +99,11 @@ def test_another_required_control_keeps_tasks_unfinished(new_site):
     assert "also need stars" in site.hlq("apply", exit_code=1)
 
 
-def test_boxes_are_refused_with_nothing_changed(new_site):
+def test_boxes_with_no_model_are_refused_with_nothing_changed(new_site):
     boxes = '<RectangleLabels name="box" toName="i"><Label value="car"/></RectangleLabels>'
     site = new_site(f'<View><Image name="i" value="$text"/>{boxes}</View>', n=5)
     before = site.project.settings()
-    with pytest.raises(InputError, match=r"box \(RectangleLabels\)"):
+    with pytest.raises(InputError, match="no predictions to certify"):
         site.step()
     assert site.project.settings() == before and site.tabs() == []
 

@@ -212,6 +212,6 @@ def test_the_doctor_passes_a_sound_set_up_and_explains_an_unreachable_server(new
     site = new_site(n=6)
     pasted = f"{site.url}/projects/{site.project.id}/data?tab=1"
     output = site.hlq("doctor", LABEL_STUDIO_URL=pasted, HLQ_PROJECT="")
-    assert output.count("ok  ") == 6 and "SSRF_PROTECTION_ENABLED=false" in output
+    assert output.count("ok  ") == 7 and "SSRF_PROTECTION_ENABLED=false" in output
     closed = f"http://127.0.0.1:{free_port()}"
     assert "container" in site.hlq("doctor", exit_code=1, LABEL_STUDIO_URL=closed)
