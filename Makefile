@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest --dist worksteal
 # Packages are installed uncompiled, so without bytecode every start would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo check test lint
+.PHONY: demo check test test-all lint
 
 demo: .venv/demo.installed
 	$(BIN)/hlq demo
@@ -15,6 +15,9 @@ check: .venv/check.installed lint
 
 # Live tests often wait for a server, so a third process keeps two cores busy.
 test: .venv/test.installed
+	$(PYTEST) --numprocesses 3 -m "not variant"
+
+test-all: .venv/test.installed
 	$(PYTEST) --numprocesses 3
 
 lint: .venv/check.installed

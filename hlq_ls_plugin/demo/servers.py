@@ -47,14 +47,14 @@ def free_port() -> int:
 
 @contextmanager
 def local_studio(
-    folder: Path, environment: Mapping[str, str] = ALLOW_LOCAL_BACKEND
+    folder: Path, environment: Mapping[str, str] = ALLOW_LOCAL_BACKEND, owner: Login | None = None
 ) -> Iterator[Login]:
-    """A new Label Studio with its data in `folder`."""
+    """A Label Studio with its data in `folder`. Name the `owner` if that has a database already."""
     program = shutil.which("label-studio", path=sysconfig.get_path("scripts"))
     if not program:
         raise HlqError('Label Studio is not installed. In your copy of hlq: pip install ".[demo]"')
     port = free_port()
-    login = Login(f"http://127.0.0.1:{port}")
+    login = replace(owner or Login(""), url=f"http://127.0.0.1:{port}")
     command = [program, "start", "--no-browser", "--internal-host", "127.0.0.1", f"--port={port}"]
     account = {
         "LABEL_STUDIO_USERNAME": login.email,

@@ -1,7 +1,10 @@
 import shutil
+import sqlite3
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from hlq_ls_plugin.demo.servers import ALLOW_LOCAL_BACKEND, Login, local_studio, sign_up
 from hlq_ls_plugin.studio.client import Studio
@@ -32,7 +35,7 @@ def studio_database(login, studio_folder):
 
 
 @pytest.fixture(scope="session")
-def login(request, studio_folder, local_files):
+def login(request, studio_folder, local_files, tmp_path_factory, testrun_uid):
     if given := request.config.getoption("--studio"):
         yield Login(*given.split(","))
         return
@@ -41,7 +44,18 @@ def login(request, studio_folder, local_files):
         "LABEL_STUDIO_LOCAL_FILES_SERVING_ENABLED": "true",
         "LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT": str(local_files),
     }
-    with local_studio(studio_folder, environment) as started:
+    # Making the tables takes most of a start, so the first worker leaves a copy for the others.
+    template = tmp_path_factory.getbasetemp().parent / f"{testrun_uid}.sqlite3"
+    database = studio_folder / "label_studio.sqlite3"
+    owner = Login("", password=f"{testrun_uid}x", token=testrun_uid.ljust(40, "0"))
+    with ExitStack() as stack:
+        with FileLock(template.with_suffix(".lock")):
+            if template.exists():
+                shutil.copy(template, database)
+            started = stack.enter_context(local_studio(studio_folder, environment, owner))
+            if not template.exists():
+                with closing(sqlite3.connect(database)) as sql:
+                    sql.execute("VACUUM INTO ?", [str(template)])
         yield started
 
 

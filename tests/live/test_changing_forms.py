@@ -6,6 +6,7 @@ import pytest
 
 from hlq_ls_plugin.demo.projects import native_export
 from tests.support.site import blob_tasks
+from tests.support.variants import cases
 
 
 def config(names, tag="Choices", attributes='choice="multiple"'):
@@ -30,7 +31,9 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize(
+    "change", cases(CHANGES, ["a tag is added", "an unused class is replaced"])
+)
 def test_other_choices_are_another_question(new_site, change):
     before, after, names = CHANGES[change]
     site = new_site(before, *blob_tasks(100, names=list(names)), epsilon=0.35)

@@ -10,6 +10,7 @@ from hlq_ls_plugin.advisers.prompt import Prompt
 from hlq_ls_plugin.forms.config import parse_form
 from tests.support.gallery import TEMPLATES, fate, two_labels
 from tests.support.site import blob_tasks
+from tests.support.variants import cases
 
 RUNNING = [name for name, config in TEMPLATES.items() if fate(config)[0] == "annotations"]
 EXPECTED = {
@@ -26,7 +27,7 @@ def test_twenty_templates_run_and_the_rest_are_told_why_not():
         assert any(cause in fate(TEMPLATES[name])[1] for cause in causes)
 
 
-@pytest.mark.parametrize("name", RUNNING)
+@pytest.mark.parametrize("name", cases(RUNNING, usual=EXPECTED))
 def test_a_template_ends_in_valid_annotations(new_site, name):
     config = TEMPLATES[name]
     site = new_site(config, [], [], epsilon=0.45)

@@ -8,6 +8,7 @@ from hlq_ls_plugin.demo.projects import choices_config
 from hlq_ls_plugin.reporting.outcome import Outcome
 from hlq_ls_plugin.studio.tasks import LABELS_VERSION
 from tests.support.site import CLASSES, blob_tasks
+from tests.support.variants import cases
 
 
 def other_label(site, task):
@@ -63,7 +64,10 @@ def test_the_last_task_is_given_up_at_the_deadline(new_site, team):
     site.check(unlabelled=unresolved(site))
 
 
-@pytest.mark.parametrize("skip_queue", ["REQUEUE_FOR_OTHERS", "REQUEUE_FOR_ME", "IGNORE_SKIPPED"])
+@pytest.mark.parametrize(
+    "skip_queue",
+    cases(["REQUEUE_FOR_OTHERS", "REQUEUE_FOR_ME", "IGNORE_SKIPPED"], ["REQUEUE_FOR_OTHERS"]),
+)
 def test_skips_and_empty_submits(new_site, team, skip_queue):
     site = new_site(n=200, settings={"skip_queue": skip_queue})
     nobody_knows, left_empty, first_cannot = set(), set(), set()

@@ -18,6 +18,7 @@ from hlq_ls_plugin.studio.tasks import LABELS_VERSION
 from tests.support.proxy import is_conversion, watched
 from tests.support.servers import forward
 from tests.support.site import blob_tasks
+from tests.support.variants import cases
 
 
 def finish_with_a_task_in_hand(site, slow, quick, phase="finished"):
@@ -57,7 +58,7 @@ def test_status_and_export_name_a_doubled_label(small_site, team, tmp_path):
     site.check()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", cases([signal.SIGINT, signal.SIGTERM], [signal.SIGTERM]))
 def test_a_signal_during_the_write_back_gives_the_project_back(new_site, team, number):
     site = new_site(grace_seconds=600)
     slow, quick = map(site.annotator, team[:2])

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.variants import cases
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -52,7 +54,9 @@ def test_the_wheel_runs_the_main_job_in_a_clean_environment(site, tmp_path):
     assert "Map of the tasks" in (tmp_path / "hlq-report.html").read_text()
 
 
-@pytest.mark.parametrize("name", ["text_project", "image_project", "own_embeddings", "moderation"])
+@pytest.mark.parametrize(
+    "name", cases(["text_project", "image_project", "own_embeddings", "moderation"], ["moderation"])
+)
 def test_project_examples(name, login, tmp_path):
     environment = {**os.environ, **login.environment, "HLQ_STATE_DIR": str(tmp_path)}
     output = python(ROOT / "examples" / f"{name}.py", env=environment, timeout=600)

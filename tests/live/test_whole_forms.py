@@ -7,6 +7,7 @@ from itertools import product
 
 import av
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw
 
 from hlq_ls_plugin.web.report import project_page
@@ -117,6 +118,7 @@ def video(index):
     return file.getvalue()
 
 
+@pytest.mark.variant
 def test_the_gallerys_pdf_and_video_projects_run_on_real_files(new_site):
     both = ['{"choices": "Important article", "rating": 1}', '{"choices": "Yellow press"}']
     for kind, make, names in (("pdf", pdf, both), ("video", video, ["Blurry", "Sharp"])):
