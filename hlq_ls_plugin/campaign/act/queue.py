@@ -11,6 +11,7 @@ SPARE_SCORE = 0.5  # spare tasks wait above this score, and are served only if q
 SCORE_STEP = 1e-7
 MIN_SPARES = 40
 MAX_AHEAD = 600
+MAX_SINGLE_REMOVALS = 20  # in one turn
 
 
 def top_up(
@@ -31,6 +32,9 @@ def top_up(
     taken = {*asked, *new}
     useful = [task for task in spare(4 * wanted_spares) if task not in taken]
     kept = set(spares) & set(useful)
+    outdated = [task for task in spares if task not in kept and task not in taken]
+    # Beside another model's prediction ours takes a call of its own, and people would outrun us.
+    kept.update([t for t in outdated if len(cache.tasks[t].predictions) > 1][MAX_SINGLE_REMOVALS:])
     joining = [task for task in useful if task not in kept][: max(wanted_spares - len(kept), 0)]
     # Add before removing, since an empty queue makes Label Studio serve random tasks. A spare
     # that becomes a question just gains a second prediction, and the lower score counts.
