@@ -1,7 +1,6 @@
 """What an LLM is told: the form, the project's instructions, some human labels, and one task."""
 
 import base64
-import io
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from xml.etree.ElementTree import Element
 from hlq_ls_plugin.advisers.replies import Replies
 from hlq_ls_plugin.embeddings.documents import file_text
 from hlq_ls_plugin.embeddings.files import Source
-from hlq_ls_plugin.embeddings.images import decode_image
+from hlq_ls_plugin.embeddings.images import as_jpeg
 from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.forms import content
 from hlq_ls_plugin.forms.config import Form, parse_xml
@@ -136,9 +135,8 @@ class Prompt:
 
     def _jpeg(self, item: Item, address: str, size: Size) -> str:
         """Never the address, which may be private or hold a signature."""
-        jpeg = io.BytesIO()
-        decode_image(self._files.download(item.task, address), size.image_side).save(jpeg, "JPEG")
-        return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+        jpeg = as_jpeg(self._files.download(item.task, address), size.image_side)
+        return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
 def _aliases(root: Element) -> Iterator[tuple[tuple[str, str], str]]:

@@ -38,6 +38,13 @@ def decode_image(content: bytes, side: int) -> Image.Image:
         raise Unusable("its image is broken or of an unknown format") from None
 
 
+def as_jpeg(content: bytes, side: int) -> bytes:
+    """The square of `decode_image`, as a file of our own making."""
+    jpeg = io.BytesIO()
+    decode_image(content, side).save(jpeg, "JPEG")
+    return jpeg.getvalue()
+
+
 def _eight_bit(image: Image.Image) -> Image.Image:
     """Pillow's own conversion turns every grey level above 255 into white."""
     if not image.mode.startswith(("I", "F")):

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import linalg
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -24,7 +23,7 @@ from hlq_ls_plugin.errors import InputError
 from hlq_ls_plugin.labeling import checks
 from hlq_ls_plugin.labeling.classes import classes_named, codes_of, is_hashable, labels_of, names_of
 from hlq_ls_plugin.labeling.learning.geometry import MAX_INPUT_DIMENSIONS, Metric, sample_rows
-from hlq_ls_plugin.labeling.learning.kernel import adjusted_sharpness, leave_one_out_residuals
+from hlq_ls_plugin.labeling.learning.kernel import adjusted_sharpness, solved_ridge
 from hlq_ls_plugin.labeling.learning.parameters import KERNEL
 from hlq_ls_plugin.labeling.parts import Parts, pairs_of
 
@@ -168,10 +167,7 @@ def _examples(codes: Ints, is_human: Mask) -> Ints:
 
 
 def _ridge(places: Floats, targets: Floats, sharpness: float) -> tuple[Floats, Floats]:
-    """The coefficients, and each example's residuals when it is left out."""
     gram = rbf_kernel(places, gamma=sharpness)
     gram[gram < 1e-8] = 0  # subnormal floats are very slow
     gram[np.diag_indices_from(gram)] += KERNEL.ridge
-    factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    coefficients = linalg.cho_solve(factor, targets, check_finite=False)
-    return coefficients, leave_one_out_residuals(factor[0], coefficients)
+    return solved_ridge(gram, targets)

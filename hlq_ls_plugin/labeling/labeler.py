@@ -120,7 +120,7 @@ class Labeler:
         leaf_size = int(np.clip(n // 1000, 8, 128))
         points = normalised(stand_in_vectors(texts, n) if vectors is None else vectors)
         self.tree = Tree(points, RULES[tree], leaf_size, self._seed)
-        self.features = TaskFeatures(self.tree, texts, self.classes, state or {})
+        self.features = TaskFeatures(self.tree, texts, self.classes)
         self._advice = Advice(n, self.classes, are_free, bool(keep_advice))
         self._earlier = EarlierLabels(n, self.classes)
         self._load(state or {})
@@ -379,7 +379,7 @@ class Labeler:
             "class_count": len(self.classes),
             "choices_are_free": self._choices.are_free,
         }
-        for part in (strategy, self._answers, self._machine, self._predictor, self.features):
+        for part in (strategy, self._answers, self._machine, self._predictor):
             values |= part.state()
         return {key: np.array(value) for key, value in values.items()}
 

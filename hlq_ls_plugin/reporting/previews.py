@@ -1,11 +1,10 @@
 """A task's content in a line of plain text, and its first image as a thumbnail."""
 
-import io
 from collections.abc import Collection
 from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
-from hlq_ls_plugin.embeddings.images import decode_image
+from hlq_ls_plugin.embeddings.images import as_jpeg
 from hlq_ls_plugin.errors import HlqError
 from hlq_ls_plugin.forms.config import Form
 from hlq_ls_plugin.forms.content import (
@@ -50,12 +49,10 @@ def is_held_by(address: str, hosts: Collection[str]) -> bool:
 
 def thumbnail(media: Media, task_id: int, address: str) -> bytes | None:
     """Always a JPEG of our own making, whatever the file was."""
-    jpeg = io.BytesIO()
     try:
-        decode_image(media.download(task_id, address), THUMBNAIL_SIDE).save(jpeg, "JPEG")
+        return as_jpeg(media.download(task_id, address), THUMBNAIL_SIDE)
     except HlqError:
         return None
-    return jpeg.getvalue()
 
 
 def _words(shown: Shown, data: Data) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from hlq_ls_plugin.arrays import Floats, State
+from hlq_ls_plugin.arrays import Floats
 from hlq_ls_plugin.labeling.learning.combinations import Combinations
 from hlq_ls_plugin.labeling.learning.geometry import normalised, side_by_side
 from hlq_ls_plugin.labeling.learning.kernel_learner import KernelLearner
@@ -15,14 +15,9 @@ from hlq_ls_plugin.trees import Tree
 
 
 class TaskFeatures:
-    def __init__(
-        self, tree: Tree, texts: Sequence[str] | None, classes: list[Any], state: State
-    ) -> None:
+    def __init__(self, tree: Tree, texts: Sequence[str] | None, classes: list[Any]) -> None:
         self._tree, self._texts, self._classes = tree, texts, classes
         self._added: list[Floats] = []
-
-    def state(self) -> State:
-        return {}
 
     def add(self, vectors: Floats) -> None:
         self._added.append(normalised(vectors))

@@ -95,6 +95,13 @@ class KernelModel(KernelRidge):
         return without_negligible(self.held_out_scores(), self._classes, classes)
 
 
+def solved_ridge(gram: Floats, targets: Floats | Mask) -> tuple[Floats, Floats]:
+    """The coefficients, and each example's residuals when it is left out. Overwrites `gram`."""
+    factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    coefficients = linalg.cho_solve(factor, targets.astype(np.float32), check_finite=False)
+    return coefficients, leave_one_out_residuals(factor[0], coefficients)
+
+
 def leave_one_out_residuals(factor: Floats, coefficients: Floats) -> Floats:
     """Of a ridge regression, from the lower Cholesky factor of its float32 Gram matrix."""
     inverse_factor = np.tril(linalg.lapack.strtri(factor, lower=True)[0])

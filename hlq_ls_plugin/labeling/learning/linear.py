@@ -6,10 +6,10 @@ The kernel's space is shared by all options, and blurs both.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
-from hlq_ls_plugin.labeling.learning.kernel import leave_one_out_residuals
+from hlq_ls_plugin.labeling.learning.kernel import solved_ridge
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,7 @@ def linear_scores(features: Features, examples: Ints, targets: Mask) -> Floats:
     scale = float(np.diag(gram).mean()) or 1.0
     gram += scale  # an intercept
     gram[np.diag_indices_from(gram)] += features.ridge * scale
-    factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    coefficients = linalg.cho_solve(factor, targets.astype(np.float32), check_finite=False)
+    coefficients, residuals = solved_ridge(gram, targets)
     scores = features.of_tasks @ (known.T @ coefficients) + scale * coefficients.sum(axis=0)
-    scores[examples] = targets - leave_one_out_residuals(factor[0], coefficients)
+    scores[examples] = targets - residuals
     return scores

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from hlq_ls_plugin.arrays import Floats, Ints, Mask
 from hlq_ls_plugin.labeling.learning.geometry import normalised
-from hlq_ls_plugin.labeling.learning.kernel import leave_one_out_residuals
+from hlq_ls_plugin.labeling.learning.kernel import solved_ridge
 from hlq_ls_plugin.labeling.learning.parameters import KERNEL, VIEWS
 from hlq_ls_plugin.labeling.learning.words import Words
 
@@ -112,8 +112,6 @@ def _squared_distances(points: Floats) -> Floats:
 
 def _leave_one_out_loss(gram: Floats, targets: Mask) -> float:
     try:
-        factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        return float(np.square(solved_ridge(gram, targets)[1]).sum())
     except linalg.LinAlgError:  # rounding, among points that are very far out
         return np.inf
-    coefficients = linalg.cho_solve(factor, targets.astype(np.float32), check_finite=False)
-    return float(np.square(leave_one_out_residuals(factor[0], coefficients)).sum())
